@@ -1,0 +1,1 @@
+"""Elements, formulas, descriptors and the composition grid."""

@@ -1,0 +1,54 @@
+"""The element table, and a user's additions to it."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.errors import InputError
+
+
+@cache
+def _shipped() -> pd.DataFrame:
+    with files("fecomn_r.data").joinpath("elements.csv").open("rb") as file:
+        return pd.read_csv(file, index_col="symbol", float_precision="round_trip").astype(float)
+
+
+@cache
+def symbols() -> tuple[str, ...]:
+    """The symbols of Z = 1 to 96, in that order."""
+    return tuple(_shipped().index)
+
+
+def by_atomic_number(elements: Iterable[str]) -> list[str]:
+    """`elements` in the one order that all arithmetic uses, so column order changes nothing."""
+    given = list(elements)
+    if unknown := [str(name) for name in given if name not in symbols()]:
+        raise InputError(f"Not element symbols: {', '.join(unknown)}. Write them like Fe or Co.")
+    if len(set(given)) < len(given):
+        raise InputError(f"An element is named twice among {', '.join(given)}.")
+    return sorted(given, key=symbols().index)
+
+
+def element_table(properties: pd.DataFrame | None = None) -> pd.DataFrame:
+    """A row per element and a column per property.
+
+    `properties`, indexed by symbol, overrides the values it holds and adds its new columns.
+    """
+    table = _shipped().copy()
+    if properties is None:
+        return table
+    by_atomic_number(properties.index)
+    try:
+        given = properties.astype(float).rename(columns=str)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Element properties must be numbers: {error}.") from None
+    if np.isinf(given.to_numpy()).any():
+        raise InputError("Element properties must be finite.")
+    if given.columns.has_duplicates or any(name.startswith("delta_") for name in given.columns):
+        raise InputError('Each property needs its own name, which cannot start with "delta_".')
+    table = table.reindex(columns=table.columns.union(given.columns, sort=False))
+    table.update(given)
+    return table

@@ -1,0 +1,1 @@
+"""Screen, explain, validate and suggest."""

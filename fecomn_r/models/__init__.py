@@ -1,0 +1,1 @@
+"""Folds, the benchmark and fitted models."""

@@ -1,0 +1,1 @@
+"""R against scikit-learn, and against caret."""

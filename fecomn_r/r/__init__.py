@@ -1,0 +1,1 @@
+"""The private R runtime, and the workers that call the R scripts."""

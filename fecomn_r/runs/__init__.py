@@ -1,0 +1,1 @@
+"""The pipeline, and the run folder's format."""

@@ -1,0 +1,1 @@
+"""The R sources that ship with the package."""
