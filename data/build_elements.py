@@ -43,4 +43,6 @@ if __name__ == "__main__":
     present = pd.read_csv(PATH, index_col="symbol")
     for column in ["RC", *present.columns.difference(table.columns, sort=False)]:
         table[column] = present[column]
+    # The paper's value. mendeleev has a later measurement, 717.28.
+    table.loc["Mn", "FIE"] = 717.27
     table.to_csv(PATH, lineterminator="\n")
