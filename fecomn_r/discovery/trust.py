@@ -1,0 +1,48 @@
+"""How far to trust a prediction: its interval, and whether it lies outside what was measured."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from fecomn_r.errors import InputError
+
+FAR = 0.15
+"""A composition is far when more than this share of its atoms sets it apart from every sample."""
+
+
+def extrapolating(compositions: pd.DataFrame, measured: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which compositions hold an element never measured, or are `FAR` from every measurement."""
+    from scipy.spatial import KDTree
+
+    seen = measured.loc[:, (measured > 0).any()]
+    unseen = (compositions.drop(columns=seen.columns, errors="ignore") > 0).any(axis=1)
+    points = compositions.reindex(columns=seen.columns, fill_value=0).to_numpy(float)
+    # Each atom that is swapped counts twice in the Manhattan distance.
+    tree = KDTree(seen.drop_duplicates().to_numpy(float))
+    distance, _ = tree.query(points, p=1, distance_upper_bound=2 * FAR + 1e-6)
+    return unseen.to_numpy() | np.isinf(distance)
+
+
+def conformal_margin(residuals: ArrayLike, level: float = 0.9) -> float:
+    """The half-width of an interval that holds a new measurement with probability `level`.
+
+    `residuals` are held-out errors: one for each row, or an array of repeats by rows. Of n rows
+    the margin is the ⌈level·(n + 1)⌉th smallest in size, with the repeats pooled.
+
+    Under 9 rows no residual ranks high enough for 90%. The margin is then that of normal errors
+    (Student's t), or the largest residual if that is more: an assumption, not a guarantee.
+    """
+    sizes = np.abs(np.atleast_2d(np.asarray(residuals, float)))
+    if not 0 < level < 1:
+        raise InputError(f"The level of an interval must be between 0 and 1, not {level:g}.")
+    if sizes.size == 0 or not np.isfinite(sizes).all():
+        raise InputError("An interval needs held-out residuals, all of them finite.")
+    repeats, rows = sizes.shape
+    rank = math.ceil(level * (rows + 1) - 1e-9)
+    if rank <= rows:
+        return float(np.sort(sizes, axis=None)[rank * repeats - 1])
+    from scipy.special import stdtrit
+
+    return float(max(sizes.max(), stdtrit(rows, (1 + level) / 2) * np.sqrt(np.mean(sizes**2))))
