@@ -1,0 +1,47 @@
+"""The child process that fills a prefix from conda-forge: `installer.py PREFIX CACHE SPEC...`.
+
+It is a process of its own because py-rattler can crash at interpreter exit, and needs an event
+loop that a notebook already holds.
+"""
+
+import asyncio
+import os
+import re
+import sys
+import threading
+from pathlib import Path
+
+from rattler import Client, Gateway, VirtualPackage, install, solve
+
+# r-base depends on a whole toolchain, which only compiling packages needs.
+TOOLCHAIN = re.compile(
+    r"(gcc|gxx|gfortran|binutils|ld|sysroot|kernel-headers)_.*|.*-devel(_.*)?|libsanitizer"
+)
+
+
+async def _install(prefix: Path, cache: Path, specs: list[str]) -> None:
+    # The time-out covers a whole download; without one a silent server hangs for good.
+    client = Client(timeout=int(os.environ.get("FECOMN_TIMEOUT", "600")))
+    records = await solve(
+        [os.environ.get("FECOMN_CHANNEL", "conda-forge")],
+        specs,
+        gateway=Gateway(cache / "repodata", client=client),
+        virtual_packages=VirtualPackage.detect(),
+    )
+    needed = [record for record in records if not TOOLCHAIN.fullmatch(record.name.normalized)]
+    await install(needed, prefix, cache_dir=cache / "packages", client=client, show_progress=False)
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.read()
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        asyncio.run(_install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))
+    except Exception as error:
+        print(error, flush=True)
+        os._exit(1)
+    os._exit(0)

@@ -1,0 +1,60 @@
+"""Run independent tasks, on threads with an R worker each or on the caller's executor."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from fecomn_r.machine import usable_jobs
+from fecomn_r.r import pool
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Where work runs. Nothing here changes a result."""
+
+    jobs: int | None = None
+    executor: Executor | None = None
+    cache: bool = True
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None:
+            usable_jobs(self.jobs)
+
+    def run(
+        self,
+        tasks: Sequence[Callable[[], T]],
+        finished: Callable[[int, T], object] = lambda number, result: None,
+    ) -> list[T]:
+        """The results in order. `finished` hears of each as it arrives, on the calling thread."""
+        threads: list[threading.Thread] = []
+        with ExitStack() as stack:
+            executor = self.executor or stack.enter_context(_local(self.jobs, threads))
+            futures = {}
+            try:
+                for number, task in enumerate(tasks):
+                    futures[executor.submit(task)] = number
+                for future in as_completed(futures):
+                    finished(futures[future], future.result())
+            except BaseException:
+                for future in futures:
+                    future.cancel()
+                pool.abandon(threads)
+                raise
+        return [future.result() for future in futures]
+
+
+@contextmanager
+def _local(jobs: int | None, threads: list[threading.Thread]) -> Iterator[Executor]:
+    executor = ThreadPoolExecutor(
+        usable_jobs(jobs), initializer=lambda: threads.append(threading.current_thread())
+    )
+    # The tasks fill the cores already, and a BLAS result can depend on its number of threads.
+    with threadpool_limits(1), executor:
+        yield executor
