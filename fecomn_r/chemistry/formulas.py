@@ -1,0 +1,185 @@
+"""Chemical formulas as people write them, to and from the amount of each element."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+from functools import cache, lru_cache
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fecomn_r import limits
+from fecomn_r.chemistry.elements import symbols
+from fecomn_r.errors import InputError
+
+if TYPE_CHECKING:
+    from lark import Lark
+
+UNCOUNTED = ("O", "H")
+"""An oxide's oxygen and water are rarely known, so they count only when asked for."""
+
+_NUMBER = r"[0-9]++(?:\.[0-9]++)?(?:/[0-9]++|e-[0-9]++)?|\.[0-9]++"
+_UNKNOWN = r"(?:[-+±]?[0-9.]*+[xyzδ]|[-+±]d)*+"
+# No symbol but Dy ends in x, y or z, which leaves those for unknown amounts.
+_TERM = re.compile(rf"(Dy|[A-Z][a-w]?)({_NUMBER})?({_UNKNOWN})")
+_DASHED = re.compile(r"[A-Z][a-z]?-[0-9.]++(?:-[A-Z][a-z]?-[0-9.]++)*+(?:-Ox)?")
+_PLAIN = re.compile(r"[A-Za-z0-9.()]*+")
+_RAISED = re.compile("[⁰¹²³⁴-⁻^]")
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"[−–‐‑]", "-"),
+        (r"\\delta|[∂Δ]", "δ"),
+        (r"_\{([^{}]*)\}", r"\1"),
+        (r"</?sub>|[$\u200b\ufeff]|_(?=[0-9.xyzδ(])", ""),
+        (r"(?<=[0-9]),(?=[0-9])", "."),
+        (r"\s+", " "),
+        (r" ?([-+±]) ?(?=[xyzδ])", r"\1"),
+        (r"(?<=[A-Za-z])\(([0-9.]*[-+±]?[0-9.xyzδ]+)\)", r"\1"),
+        (r"(?<=[0-9])[-_](?=[A-Z])", " "),
+    ]
+]
+# Pairs that spell two elements but nearly always mean one. Carbonate, carbonyl and carboxylate
+# are the true uses of CO.
+_CAPITALS = re.compile(
+    r"NI|CU|SN|SI|SB|BI|(?<!\()CO(?=\))|CO(?!\)|O[H)]|(?<=.CO)3(?![0-9.]|O(?!H)))"
+)
+_RARER_CAPITALS = re.compile("NB|PB|HF|SC|IN")
+_POINT_BEFORE_WATER = re.compile(r"(?<![O0-9])[1-9][0-9]*\.[0-9]+H2O$")
+
+
+def parse_formula(text: str, keep: Collection[str] = ()) -> dict[str, float]:
+    """The amount of each element that counts, in the order written. `keep` may hold O and H."""
+    if len(text) > limits.FORMULA_LENGTH:
+        raise _refusal(text, f"is longer than the limit of {limits.FORMULA_LENGTH} characters.")
+    formula = text if _PLAIN.fullmatch(text) else _respelled(text)
+    if _CAPITALS.search(formula) or (formula.isupper() and _RARER_CAPITALS.search(formula)):
+        raise _refusal(text, f"has two capitals where one element is likely.{_hint(formula)}")
+    if formula.endswith("H2O") and _POINT_BEFORE_WATER.search(formula):
+        raise _refusal(text, 'has a point that may mean a hydrate. Write that like "CoCl2·6H2O".')
+
+    pieces = _TERM.split(formula)
+    between = pieces[::4]
+    factors = _factors(tuple(between)) if any(between) else (1.0,) * (len(between) - 1)
+    if isinstance(factors, str) or not factors:
+        raise _refusal(text, f"{factors or 'is empty.'}{_hint(formula)}")
+
+    known = _symbols()
+    amounts: dict[str, float] = {}
+    for symbol, number, unknown, factor in zip(
+        pieces[1::4], pieces[2::4], pieces[3::4], factors, strict=True
+    ):
+        if symbol not in known:
+            raise _refusal(text, f"holds {symbol}, which is no element up to Cm.{_hint(formula)}")
+        if symbol in UNCOUNTED and symbol not in keep:
+            continue
+        if unknown or factor is None:
+            raise _refusal(text, f"leaves the amount of {symbol} open. Give it as a number.")
+        amounts[symbol] = amounts.get(symbol, 0.0) + factor * (_value(number) if number else 1.0)
+    total = sum(amounts.values())
+    if total == 0:
+        raise _refusal(text, "holds no element that counts. O and H count only with --keep.")
+    if not total < 1e100:
+        raise _refusal(text, "has an amount that is too large, or divided by zero.")
+    return amounts
+
+
+def format_formula(shares: Mapping[str, float], digits: int = 6) -> str:
+    """Fractions as a formula in per cent, like Fe12Co40Mn48, to `digits` significant digits."""
+    return "".join(
+        symbol + np.format_float_positional(100 * share, digits, fractional=False, trim="-")
+        for symbol, share in shares.items()
+        if share > 0
+    )
+
+
+def quoted(value: object) -> str:
+    """A user's text for a message: in quotes, short, and with no control characters."""
+    text = str(value)
+    shown = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text[:60])
+    return f'"{shown}…"' if len(text) > 60 else f'"{shown}"'
+
+
+def _refusal(text: str, reason: str) -> InputError:
+    return InputError(f"{quoted(text)} {reason}")
+
+
+@cache
+def _symbols() -> frozenset[str]:
+    return frozenset(symbols())
+
+
+def _value(number: str) -> float:
+    if "/" not in number:
+        return float(number)
+    above, below = map(float, number.split("/"))
+    return above / below if below else math.inf
+
+
+def _respelled(text: str) -> str:
+    """`text` without its typography: subscripts, markup, dashes and decimal commas."""
+    # Normalising would turn the charge in Fe³⁺ into an amount.
+    if _RAISED.search(text):
+        raise _refusal(text, "has a charge or an isotope. Give only symbols and amounts.")
+    formula = unicodedata.normalize("NFKC", text).strip()
+    if _DASHED.fullmatch(dashed := formula.replace("−", "-")):
+        return dashed.replace("-", "")
+    for pattern, replacement in _RESPELLINGS:
+        formula = pattern.sub(replacement, formula)
+    return formula
+
+
+def _hint(formula: str) -> str:
+    """The formula with its letter case mended, if that makes every word a symbol."""
+    mended = re.sub(
+        "[A-Za-z][A-Za-z]?",
+        lambda pair: pair[0].title() if pair[0].title() in _symbols() else pair[0].upper(),
+        formula,
+    ).replace("OX", "Ox")
+    pieces = _TERM.split(mended)
+    if mended != formula and not any(pieces[::4]) and set(pieces[1::4]) <= _symbols():
+        return f" Did you mean {quoted(mended)}?"
+    return " Write it like Fe0.2Co0.8Ox."
+
+
+@lru_cache(maxsize=4096)
+def _factors(between: tuple[str, ...]) -> tuple[float | None, ...] | str:
+    """What brackets and hydrates multiply each term by, or else what is wrong.
+
+    The formulas of a table share a few shapes, so the grammar runs once a shape, not once a row.
+    """
+    from lark import UnexpectedInput
+
+    shape = "X".join(between)
+    depths = accumulate((sign in "([{") - (sign in ")]}") for sign in shape)
+    if max(depths) > limits.FORMULA_NESTING:
+        return f"nests brackets deeper than the limit of {limits.FORMULA_NESTING}."
+    try:
+        return tuple(_multiplied(_grammar().parse(shape)))
+    except UnexpectedInput:
+        unpaired = sum(map(shape.count, "([{")) != sum(map(shape.count, ")]}"))
+        return "has a bracket without its partner." if unpaired else "is not a formula."
+
+
+def _multiplied(tree: Any) -> list[float | None]:
+    if tree.data == "term":
+        return [1.0]
+    factor: float | None = 1.0
+    terms: list[float | None] = []
+    for child in filter(None, tree.children):
+        if child.data == "number":
+            factor = _value(child.children[0])
+        elif child.data == "unknown":
+            factor = None
+        else:
+            terms += _multiplied(child)
+    return [None if term is None or factor is None else term * factor for term in terms]
+
+
+@cache
+def _grammar() -> "Lark":
+    from lark import Lark
+
+    return Lark.open("formula.lark", rel_to=__file__, parser="lalr")

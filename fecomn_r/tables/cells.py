@@ -1,0 +1,165 @@
+"""A table's cells before they are understood, and the list of those that are wrong."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby, islice
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r import limits
+from fecomn_r.chemistry.formulas import quoted
+from fecomn_r.errors import InputError
+from fecomn_r.results import Floats
+from fecomn_r.tables.names import words
+from fecomn_r.tables.numbers import is_missing, is_number, marks_shown, read_number
+
+SAMPLE = 200
+"""The cells of a column that are looked at to tell what it holds."""
+_SPELLED_OUT = 40
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    for count, limit, what in [
+        (rows, limits.ROWS, "rows"),
+        (columns, limits.COLUMNS, "columns"),
+        (rows * columns, limits.CELLS, "cells"),
+    ]:
+        if count > limit:
+            raise InputError(
+                f"{name} has more than the limit of {limit:,} {what}. "
+                "Save the table alone, with only the rows and columns that you need."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Named columns, and where each row stands in the user's editor."""
+
+    name: str
+    headers: list[str]
+    columns: list[np.ndarray]
+    lines: pd.Index
+    line_word: str = "row"
+    labels: dict[int, list[str]] = field(default_factory=dict)
+    """By column, the cells above and below its header: a group's name, a unit."""
+    separator: str = ","
+    sha256: str = ""
+    notes: tuple[str, ...] = ()
+    problems: list[tuple[int, int, str]] = field(default_factory=list)
+    """Row, column (-1 for the whole row) and reason, gathered so that one message has them all."""
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, name: str = "table") -> "Cells":
+        check_size(name, *frame.shape)
+        columns = [
+            column.to_numpy(float, na_value=np.nan)
+            if column.dtype.kind in "iuf"
+            else np.where(column.isna(), None, column.to_numpy(object))
+            for _, column in frame.items()
+        ]
+        headers = [" ".join(map(str, h)) if isinstance(h, tuple) else str(h) for h in frame.columns]
+        return cls(name, headers, columns, frame.index)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [header.strip() for header in self.headers]
+
+    def title(self, column: int) -> str:
+        """The column in a message: its name, or its number if the name does not single it out."""
+        name = self.names[column]
+        if not name:
+            return str(column + 1)
+        return quoted(name) if self.names.count(name) == 1 else f"{column + 1} ({quoted(name)})"
+
+    def titles(self, columns: Sequence[int] | None = None) -> str:
+        return ", ".join(map(self.title, range(len(self.names)) if columns is None else columns))
+
+    def find(self, name: str, option: str) -> int:
+        """The column that the user named. Letter case and punctuation matter only if they must."""
+        name = str(name).strip()
+        found = [i for i, own in enumerate(self.names) if own == name] or [
+            i for i, own in enumerate(self.names) if words(own) == words(name) != ()
+        ]
+        if len(found) != 1:
+            raise InputError(
+                f"{self.name} has {'more than one' if found else 'no'} column {quoted(name)} "
+                f"for {option}. Its columns are {self.titles()}."
+            )
+        return found[0]
+
+    def sample(self, column: int) -> list[object]:
+        """The first cells of a column that are not empty."""
+        return list(islice((cell for cell in self.columns[column] if not is_missing(cell)), SAMPLE))
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether the column is meant to hold numbers, though some cells may be wrong."""
+        if self.columns[column].dtype != object:
+            return not np.isnan(self.columns[column]).all()
+        sample = self.sample(column)
+        return 2 * sum(map(is_number, sample)) >= len(sample) > 0
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The table's decimal mark, if it shows one alone."""
+        marks = marks_shown(cell for column in self.columns for cell in column[:SAMPLE])
+        if not marks and self.separator == ";":
+            return ","
+        return marks.pop() if len(marks) == 1 else None
+
+    def numbers(self, column: int, rows: np.ndarray | None = None) -> Floats:
+        """A column as numbers: NaN where it is empty, and infinity where it is wrong.
+
+        Wrong cells join the problems, unless only a few `rows` are being tried.
+        """
+        cells = self.columns[column] if rows is None else self.columns[column][rows]
+        if cells.dtype != object and not np.isinf(cells).any():
+            return cells
+        marks = marks_shown(self.sample(column))
+        mark = marks.pop() if len(marks) == 1 else None if marks else self.decimal
+        values = np.full(len(cells), np.inf)
+        for row, cell in enumerate(cells.tolist()):
+            try:
+                values[row] = read_number(cell, mark)
+            except ValueError as error:
+                if rows is None:
+                    self.problems.append((row, column, f"{quoted(cell)} {error}"))
+        return values
+
+    def places(self, rows: Sequence[int] | np.ndarray, most: int | None = 12) -> str:
+        """Rows as the user knows them, like `lines 3, 7-9`."""
+        labels = self.lines[np.asarray(rows, int)].tolist()
+        if self.lines.dtype.kind in "iu" and not self.lines.hasnans:
+            runs = [list(run) for _, run in groupby(enumerate(labels), lambda at: at[1] - at[0])]
+            shown = [f"{run[0][1]}-{run[-1][1]}" if run[1:] else str(run[0][1]) for run in runs]
+        else:
+            shown = [quoted(label) for label in labels]
+        more = " and more" if most and len(shown) > most else ""
+        return f"{self.line_word}{'s' * (len(labels) > 1)} {', '.join(shown[:most])}{more}"
+
+    def refuse_problems(self) -> None:
+        """Raise one error that places every problem found so far, if there are any."""
+        if not self.problems:
+            return
+
+        def place(rows: list[int], column: int) -> str:
+            within = f", column {self.title(column)}" if column >= 0 else ""
+            return f"{self.name}, {self.places(rows, None)}{within}"
+
+        problems = sorted(set(self.problems))
+        lines = [f"{place([row], column)}: {why}" for row, column, why in problems[:_SPELLED_OUT]]
+        rest = defaultdict(list)
+        for row, column, _ in problems[_SPELLED_OUT:]:
+            rest[column].append(row)
+        lines += [f"{place(rows, column)}: also wrong." for column, rows in rest.items()]
+        heading = [f"{self.name} has {len(problems):,} problems:"] if problems[1:] else []
+        raise InputError("\n".join(heading + lines))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,101 @@
+"""A text file or a workbook, as cells."""
+
+import csv
+import hashlib
+import io
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from fecomn_r import limits
+from fecomn_r.errors import InputError
+from fecomn_r.tables.cells import Cells, check_size
+from fecomn_r.tables.header import SEARCHED, Rows, find_header, to_cells
+from fecomn_r.tables.numbers import is_number
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SEPARATORS = ",;\t| "
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
+
+
+def read_file(path: str | os.PathLike, sheet: str | int | None, wanted: Collection[str]) -> Cells:
+    """The table in a file. Column names in `wanted` help to find its header."""
+    name, content = Path(path).name, _content(Path(path))
+    if content.startswith(_WORKBOOKS):
+        from fecomn_r.tables.workbooks import read_workbook
+
+        cells = read_workbook(name, content, sheet, wanted)
+    elif sheet is not None:
+        raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
+    else:
+        text = _decoded(name, content)
+        separator = max(_SEPARATORS, key=lambda sign: _fit(text, sign, wanted))
+        cells = to_cells(name, _rows(name, text, separator), wanted, separator)
+    return replace(cells, sha256=hashlib.sha256(content).hexdigest())
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.expanduser().open("rb") as file:
+            content = file.read(limits.FILE_BYTES + 1)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+    if len(content) > limits.FILE_BYTES:
+        raise InputError(f"{path.name} is larger than the limit of {limits.FILE_BYTES:,} bytes.")
+    return content
+
+
+def _decoded(name: str, content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Tables hold too few words to choose among all code pages, or to be judged as prose.
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    if match is None:
+        raise InputError(f"{name} is neither text nor a workbook. Save it as CSV (UTF-8) or .xlsx.")
+    return str(match)
+
+
+def _reader(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _fit(text: str, separator: str, wanted: Collection[str]) -> tuple[bool, int, int]:
+    """How well a separator brings out a table. csv.Sniffer trips on titles and decimal commas."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        found = (row for row in _reader(text[:200_000], separator, False) if "".join(row).strip())
+        rows.extend(row[: limits.COLUMNS + 1] for row in islice(found, SEARCHED))
+    if not rows:
+        return False, 0, 0
+    position, recognised = find_header(rows, wanted)
+    width, below = len(rows[position]), rows[position + 1 :]
+    # Formulas have spaces too, so those separate columns only where they set off numbers.
+    split = [row for row in below if row[1:] and (separator != " " or any(map(is_number, row)))]
+    if width < 2 or 2 * len(split) < len(below):
+        return False, 0, 0
+    return True, recognised, sum(len(row) == width for row in below)
+
+
+def _rows(name: str, text: str, separator: str) -> Rows:
+    if max(text.count("\n"), text.count("\r")) > limits.LINES:
+        raise InputError(
+            f"{name} has more than the limit of {limits.LINES:,} lines, "
+            f"of which {limits.ROWS:,} may be rows of data."
+        )
+    if separator != " " and text.count(separator) > 2 * limits.CELLS:
+        raise InputError(f"{name} has more than the limit of {limits.CELLS:,} cells.")
+    rows: Rows = {}
+    reader, line, width = _reader(text, separator, True), 1, 0
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                rows[line], width = row, max(width, len(row))
+                check_size(name, len(rows) - SEARCHED, width)
+            line = reader.line_num + 1  # type: ignore[attr-defined]
+    except csv.Error as error:
+        raise InputError(f"{name}, line {line}: {error}. Check the quotes from there on.") from None
+    return rows

@@ -1,0 +1,151 @@
+"""Find the table among a file's rows: its header, and what stands around the data."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from statistics import median
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.errors import InputError
+from fecomn_r.tables.cells import Cells, check_size, counted
+from fecomn_r.tables.names import element_in, formula_rank, is_compound, overpotential_rank, words
+from fecomn_r.tables.numbers import is_missing, is_number
+from fecomn_r.tables.writing import unescaped
+
+Rows = dict[int, Sequence[object]]
+"""The rows that are not blank, by the line on which each starts."""
+
+SEARCHED = 200
+"""The header is among this many first rows."""
+_UNIT = re.compile(
+    r"(?i)[(\[].*[)\]]|[^0-9]*%|[mµμk]?[va](\W.*)?|[a-zµμ]+/[a-z].*|[mg]pa|m?ev|hv|°c|a\.u\.|units?"
+    r"|(\w+ )?fraction"
+)
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|avg|median|std|min|max):?")
+
+
+def text_of(cell: object) -> str:
+    """A cell as a name. Workbooks hold the header 10 as 10.0."""
+    return unescaped(str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
+
+
+def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> tuple[int, int]:
+    """The header's position, and how much of it is recognised.
+
+    Ties go to the earlier row: a header taken for data is refused, but data taken for a title
+    would be lost.
+    """
+    filled = [[cell for cell in row if str(cell).strip()] for row in rows[:SEARCHED]]
+    asked = {words(name) for name in wanted}
+    scores, plain = [], []
+    for row in filled:
+        names = [cell for cell in row if isinstance(cell, str) and not is_number(cell)]
+        elements = len({element[0] for name in names if (element := element_in(name))})
+        score = (
+            (elements if elements > 1 else 0)
+            + max(map(formula_rank, names), default=0)
+            + any(map(overpotential_rank, names))
+            + 2 * len(asked & set(map(words, names)))
+        )
+        numbers = len(row) - len(names)
+        is_data = numbers >= score > 0 or (score and any(map(is_compound, names)))
+        scores.append(0 if is_data else score)
+        plain.append(not numbers)
+    usual = median(map(len, filled))
+    # A title such as "Catalyst screening" is recognised too, but stands alone in its row.
+    scores = [
+        score * (len(row) > 1 or usual < 2) for score, row in zip(scores, filled, strict=True)
+    ]
+    if max(scores):
+        return scores.index(max(scores)), max(scores)
+    wide = (i for i, row in enumerate(filled) if plain[i] and len(row) >= usual - (usual > 2))
+    first_data = next((i for i, row in enumerate(filled) if any(map(is_compound, row))), len(rows))
+    position = next(wide, 0)
+    return (position if position <= first_data else 0), 0
+
+
+def to_cells(name: str, rows: Rows, wanted: Collection[str], separator: str | None) -> Cells:
+    """The table in `rows`. A workbook has no `separator`."""
+    if not rows:
+        raise InputError(f"{name} is empty.")
+    lines, body = list(rows), list(rows.values())
+    position, _ = find_header(body, wanted)
+    header = [text_of(cell) for cell in body[position]]
+    above = [text_of(cell) for cell in body[position - 1]] if position else []
+    skipped = {"above the header": lines[:position]}
+    start = position + 1
+    if any(map(is_compound, header)) or all(map(is_number, header)):
+        header, start = [f"column {i + 1}" for i in range(len(header))], position
+    elif sum(bool(cell.strip()) for cell in above) > 1:
+        # A name merged over two header rows stands in the upper one.
+        header = [own or "".join(above[i : i + 1]) for i, own in enumerate(header)]
+    units = []
+    if start < len(body) and _is_units(body[start]):
+        units, skipped["of units"] = [text_of(cell) for cell in body[start]], [lines[start]]
+        start += 1
+    end = len(body)
+    while end > start and _is_summary(body[end - 1]):
+        end -= 1
+    skipped["of totals or averages"] = lines[end:]
+
+    width = max((i + 1 for i, cell in enumerate(header) if cell.strip()), default=1)
+    check_size(name, end - start, width)
+    names = [cell.strip() for cell in header[:width]]
+    last = names[-1]
+    grid = np.full((end - start, width), "", object)
+    kept: list[int] = []
+    problems = []
+    for line, row in zip(lines[start:end], body[start:end], strict=True):
+        own = row[:width]
+        if text_of(own[-1]).strip() == last and [text_of(cell).strip() for cell in own] == names:
+            skipped.setdefault("repeating the header", []).append(line)
+            continue
+        if separator and len(row) != len(header) and _is_shifted(row, header, separator):
+            why = f"has {len(row)} fields, but the header has {len(header)}."
+            problems.append((len(kept), -1, f"{why} Put quotes around a field with a separator."))
+        grid[len(kept), : len(own)] = own
+        kept.append(line)
+    if not kept:
+        raise InputError(f"{name} has no rows below its header.")
+
+    word = "line" if separator else "row"
+    cells = Cells(
+        name,
+        header[:width],
+        list(grid[: len(kept)].T),
+        pd.Index(kept),
+        word,
+        {i: above[i : i + 1] + units[i : i + 1] for i in range(width)},
+        separator or ",",
+        problems=problems,
+    )
+    notes = [
+        f"Skipped {counted(len(at), word)} {what} "
+        f"({replace(cells, lines=pd.Index(at)).places(range(len(at)))})."
+        for what, at in skipped.items()
+        if at
+    ]
+    return replace(cells, notes=tuple(notes))
+
+
+def _is_units(row: Sequence[object]) -> bool:
+    given = [cell for cell in row if not is_missing(cell)]
+    return not any(is_number(cell) or is_compound(cell) for cell in given) and any(
+        _UNIT.fullmatch(str(cell).strip()) for cell in given
+    )
+
+
+def _is_summary(row: Sequence[object]) -> bool:
+    first = next(filter(None, (str(cell).strip() for cell in row)))
+    return bool(_SUMMARY.fullmatch(first)) and not any(map(is_compound, row))
+
+
+def _is_shifted(row: Sequence[object], header: Sequence[str], separator: str) -> bool:
+    """Whether a row of another length may have its values under the wrong names."""
+    extra = [str(cell).strip().lower() for cell in row[len(header) :]]
+    if separator == " " and len(row) < sum(map(bool, header)):
+        return True
+    # Appended suggestions bring their own last fields, known by the `extrapolating` flag.
+    return any(extra) and not {"true", "false"} & set(extra)
