@@ -38,7 +38,7 @@ _RESPELLINGS = [
         (r"\s+", " "),
         (r" ?([-+±]) ?(?=[xyzδ])", r"\1"),
         (r"(?<=[A-Za-z])\(([0-9.]*[-+±]?[0-9.xyzδ]+)\)", r"\1"),
-        (r"(?<=[0-9])[-_](?=[A-Z])", " "),
+        (r"(?<=[0-9])[-_](?=[A-Z][a-z]?[0-9]|Ox)", " "),
     ]
 ]
 # Pairs that spell two elements but nearly always mean one. Carbonate, carbonyl and carboxylate

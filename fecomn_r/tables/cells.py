@@ -54,6 +54,8 @@ class Cells:
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, name: str = "table") -> "Cells":
         check_size(name, *frame.shape)
+        if frame.empty:
+            raise InputError(f"The {name} has no rows.")
         columns = [
             column.to_numpy(float, na_value=np.nan)
             if column.dtype.kind in "iuf"

@@ -129,8 +129,8 @@ def _adding_up(cells: Cells, named: ElementColumns) -> tuple[ElementColumns, boo
     """The columns that add up best, and whether they do so in at least half of the rows."""
     if not named:
         return {}, False
-    rows = np.unique(np.linspace(0, len(cells) - 1, SAMPLE).astype(int)) if len(cells) else []
-    shares = {i: np.nan_to_num(cells.numbers(i, np.asarray(rows, int)), posinf=0) for i in named}
+    rows = np.unique(np.linspace(0, len(cells) - 1, SAMPLE).astype(int))
+    shares = {i: np.nan_to_num(cells.numbers(i, rows), posinf=0) for i in named}
     shares = {i: np.clip(values, -1e6, 1e6) for i, values in shares.items()}
     in_use = np.any([values != 0 for values in shares.values()], axis=0).sum()
 

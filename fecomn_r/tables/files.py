@@ -51,8 +51,9 @@ def _content(path: Path) -> bytes:
 def _decoded(name: str, content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # Tables hold too few words to choose among all code pages, or to be judged as prose.
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    # Tables hold too few words to choose among all code pages, or to outvote valid UTF-8.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+    match = max(matches, key=lambda each: "utf_8" in each.could_be_from_charset, default=None)
     if match is None:
         raise InputError(f"{name} is neither text nor a workbook. Save it as CSV (UTF-8) or .xlsx.")
     return str(match)

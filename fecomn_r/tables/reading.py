@@ -68,7 +68,7 @@ def read_compositions(
         cells = read_cells(source, sheet, [formula, *asked])
         columns = composition_columns(cells, formula, asked)
     else:
-        cells = Cells.from_frame(_as_frame(source), "compositions")
+        cells = Cells.from_frame(_as_frame(source), "input")
         # Every key of a dict is meant as an element, so none is passed over as another column.
         all_keys = [] if cells.names == ["formula"] else cells.names
         columns = composition_columns(cells, None, asked or all_keys)

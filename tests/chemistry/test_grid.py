@@ -1,0 +1,67 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from fecomn_r.chemistry.elements import symbols
+from fecomn_r.chemistry.grid import Grid
+from fecomn_r.errors import InputError
+
+THREE = ["Mn", "Fe", "Co"]
+
+
+@pytest.mark.parametrize(
+    ("n", "step", "size"), [(3, 0.1, 66), (3, 0.01, 5151), (8, 0.01, math.comb(107, 7))]
+)
+def test_sizes(n, step, size):
+    assert Grid.create(symbols()[20 : 20 + n], step).size == size
+
+
+@pytest.mark.parametrize("most", [None, 1, 2, 3])
+@pytest.mark.parametrize("bounds", [{}, {"Fe": (0.25, 1), "Ni": (0, 0.3)}, {"Mn": (0, 0)}])
+def test_points_are_those_of_a_plain_enumeration(bounds, most):
+    elements = [*THREE, "Ni"]
+    limits = [bounds.get(element, (0, 1)) for element in elements]
+    expected = [
+        [part / 10 for part in parts]
+        for parts in itertools.product(range(11), repeat=4)
+        if sum(parts) == 10
+        and np.count_nonzero(parts) <= (most or 4)
+        and all(low <= part / 10 <= high for part, (low, high) in zip(parts, limits, strict=True))
+    ]
+    grid = Grid.create(elements[::-1], 0.1, bounds, most)
+    points = grid.points(np.arange(grid.size))
+    assert sorted(points.tolist()) == expected
+    assert grid.contains(points).all()
+
+
+def test_a_grid_too_large_to_count_can_be_sampled():
+    grid = Grid.create(symbols()[20:50], 0.01, {"Fe": (0.1, 0.2)})
+    points = grid.sample(200, np.random.default_rng(0))
+    assert len(points) == 200
+    assert np.allclose(points.sum(axis=1), 1)
+    assert grid.contains(points).all()
+
+
+def test_snap_and_neighbours():
+    grid = Grid.create(THREE, 0.1)
+    assert grid.snap(np.array([[0.33, 0.34, 0.33]])).tolist() == [[0.3, 0.4, 0.3]]
+    near = grid.neighbours(np.array([[1.0, 0, 0]])).tolist()
+    assert sorted(near) == [[0, 0, 1], [0, 1, 0], [0.9, 0, 0.1], [0.9, 0.1, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("step", "bounds", "reason"),
+    [
+        (0.03, None, "does not divide 1"),
+        (0, None, "must be from"),
+        (math.nan, None, "must be from"),
+        (0.1, {"Fe": (0.6, 1), "Co": (0.6, 1)}, "No composition"),
+        (0.1, {"Fe": (0.5, 0.2)}, "impossible"),
+        (0.1, {"Ni": (0, 1)}, "bound on Ni"),
+    ],
+)
+def test_refusals(step, bounds, reason):
+    with pytest.raises(InputError, match=reason):
+        Grid.create(THREE, step, bounds)
