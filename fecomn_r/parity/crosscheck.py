@@ -4,7 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from fecomn_r import progress
+from fecomn_r.chemistry.descriptors import Describer
+from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Printable
+from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.reading import Table, read_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,9 +26,10 @@ class Crosscheck(Printable):
 
     @property
     def agrees(self) -> bool:
-        """Every check agrees, and a control shows that they could have failed."""
+        """Every check agrees, and half the controls or more show that they could have failed."""
         checked = self.checks["role"].eq("check").any()
-        return bool(checked and self._with("caught") and not self._failed())
+        sharp = len(self._with("caught")) >= max(len(self._with("not caught")), 1)
+        return bool(checked and sharp and not self._failed())
 
     def _with(self, outcome: str) -> list[str]:
         return self.checks.loc[self.checks["outcome"] == outcome, "check"].tolist()
@@ -38,7 +44,7 @@ class Crosscheck(Printable):
         elif self._failed():
             lines = [f"R's randomForest and scikit-learn differ in: {'; '.join(self._failed())}."]
         else:
-            lines = ["Agreement is not shown: no check ran that could have failed on this table."]
+            lines = ["Agreement is not shown: on this table the checks could hardly have failed."]
         if missed := self._with("not caught"):
             lines.append(
                 f"Wrong on purpose, yet not caught: {'; '.join(missed)}. "
@@ -48,3 +54,35 @@ class Crosscheck(Printable):
 
     def overview(self) -> pd.DataFrame:
         return self.checks
+
+
+def crosscheck(
+    data: Measurements | Table,
+    *,
+    target: str | None = None,
+    seed: int = 0,
+    mtry: int | None = None,
+    nodesize: int = 5,
+    describer: Describer | None = None,
+    jobs: int | None = None,
+) -> Crosscheck:
+    """Compare R's randomForest with `sklearn_forest` on a table. The settings default to R's."""
+    from fecomn_r.parity import checks
+    from fecomn_r.parity.problem import Problem
+
+    data, compute = read_table(data, target), Compute(jobs)
+    problem = Problem.create(data, seed=seed, mtry=mtry, nodesize=nodesize, describer=describer)
+    rows = []
+    with progress.bar("Cross-checking with scikit-learn", checks.COUNT) as advance:
+        for row in checks.all_checks(problem, compute):
+            rows.append(row)
+            advance(1)
+    notes = checks.method(problem)
+    if len(problem.rows) < len(data):
+        notes.append(
+            f"The forests were grown on {len(problem.rows)} of the {len(data):,} rows, "
+            f"drawn at random with seed {seed}."
+        )
+    if data.simulated:
+        notes.append("The table is simulated, not measured.")
+    return Crosscheck(pd.DataFrame(rows), tuple(notes))

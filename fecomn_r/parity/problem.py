@@ -1,0 +1,70 @@
+"""What R and scikit-learn are both given, and where their answers are compared."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.chemistry.descriptors import Describer
+from fecomn_r.chemistry.grid import Grid
+from fecomn_r.errors import InputError
+from fecomn_r.models.folds import r_seeds
+from fecomn_r.models.settings import check_learnable
+from fecomn_r.parity.translation import check_count, checked_mtry
+from fecomn_r.results import Floats, Integers
+from fecomn_r.tables.measurements import Measurements
+
+MOST_ROWS = 300
+GRID_POINTS = 700
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A table's descriptors and target, R's settings, and the compositions to predict."""
+
+    x: Floats
+    y: Floats
+    rows: Integers
+    """Which rows of the table these are."""
+    compositions: pd.DataFrame
+    """The rows themselves, then a sample of the 1% grid."""
+    points: Floats
+    """The descriptors of `compositions`."""
+    mtry: int
+    nodesize: int
+    seed: int
+
+    @classmethod
+    def create(
+        cls,
+        data: Measurements,
+        *,
+        seed: int = 0,
+        mtry: int | None = None,
+        nodesize: int = 5,
+        describer: Describer | None = None,
+    ) -> "Problem":
+        check_count("seed", seed, least=0)
+        check_count("nodesize", nodesize)
+        describer = describer or Describer.create()
+        mtry = checked_mtry(mtry, len(describer.names))
+        rng = np.random.default_rng(seed)
+        rows = np.sort(rng.permutation(len(data))[:MOST_ROWS])
+        table, target = data.compositions.iloc[rows], data.target.iloc[rows]
+        name = data.name if len(rows) == len(data) else f"A sample of {len(rows)} from {data.name}"
+        check_learnable(replace(data, compositions=table, target=target, name=name))
+        table = table.loc[:, table.gt(0).any()]
+        x, y = describer(table).to_numpy(), target.to_numpy(float)
+        if not np.ptp(x, axis=0).any():
+            raise InputError(f"No descriptor varies: {', '.join(describer.names)}. Choose others.")
+        # A mixture of more elements than any row holds would lie far from all the data.
+        grid = Grid.create(list(table), 0.01, max_elements=int(table.gt(0).sum(axis=1).max()))
+        compositions = pd.concat(
+            [table, grid.frame(grid.sample(GRID_POINTS, rng))], ignore_index=True
+        )
+        points = describer(compositions).to_numpy()
+        return cls(x, y, rows, compositions, points, mtry, int(nodesize), seed)
+
+    def seeds(self, purpose: str, count: int) -> list[int]:
+        """Seeds that R accepts, independent from one purpose to the next."""
+        return r_seeds(self.seed, f"crosscheck {purpose}", count).tolist()
