@@ -10,19 +10,27 @@ from fecomn_r.errors import InputError
 
 FAR = 0.15
 """A composition is far when more than this share of its atoms sets it apart from every sample."""
+BEYOND = 0.05
+"""How far an element's share may lie outside the range in which it was measured."""
 
 
 def extrapolating(compositions: pd.DataFrame, measured: pd.DataFrame) -> NDArray[np.bool_]:
-    """Which compositions hold an element never measured, or are `FAR` from every measurement."""
+    """Which compositions lie outside what was measured. A missing column is a share of zero.
+
+    These are those with any of an element never measured, with a share `BEYOND` its measured
+    range, or `FAR` from every measurement.
+    """
     from scipy.spatial import KDTree
 
     seen = measured.loc[:, (measured > 0).any()]
     unseen = (compositions.drop(columns=seen.columns, errors="ignore") > 0).any(axis=1)
     points = compositions.reindex(columns=seen.columns, fill_value=0).to_numpy(float)
+    low, high = seen.min().to_numpy() - BEYOND, seen.max().to_numpy() + BEYOND
+    beyond = ((points < low - 1e-9) | (points > high + 1e-9)).any(axis=1)
     # Each atom that is swapped counts twice in the Manhattan distance.
     tree = KDTree(seen.drop_duplicates().to_numpy(float))
     distance, _ = tree.query(points, p=1, distance_upper_bound=2 * FAR + 1e-6)
-    return unseen.to_numpy() | np.isinf(distance)
+    return unseen.to_numpy() | beyond | np.isinf(distance)
 
 
 def conformal_margin(residuals: ArrayLike, level: float = 0.9) -> float:

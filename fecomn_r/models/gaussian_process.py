@@ -1,48 +1,164 @@
-"""A Gaussian process on element fractions."""
+"""A Gaussian process on element fractions.
+
+scikit-learn's has no priors on hyperparameters, and its gradient holds an n × n matrix for each
+element.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fecomn_r.results import Floats
+from fecomn_r import limits
+from fecomn_r.errors import InputError
+from fecomn_r.models.kernel import Kernel, blocks, whitener
+from fecomn_r.results import Floats, Integers
+
+CENTRES = 3_000
+"""Up to this many distinct compositions the fit is exact. Past it, the closest are averaged."""
+TUNING_CENTRES = 600
+"""The kernel is learnt from at most this many centres, drawn with a fixed seed."""
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianProcess:
     """A fitted model. Columns are element fractions, in the same order in every call."""
 
-    hyperparameters: Floats
+    kernel: Kernel
+    scale: float
+    """The kernel's unit: the target's standard deviation when the kernel was learnt."""
     centres: Floats
+    """The square roots of the distinct training compositions."""
+    counts: Floats
     weights: Floats
-    offset: Floats
+    offset: float
 
     @classmethod
     def fit(cls, fractions: Floats, y: Floats) -> "GaussianProcess":
-        return cls._solve(np.array([0.8, 0.05]), fractions, y)
+        """Learn the kernel, then fit all rows. The same rows always give the same model."""
+        centres, means, counts = _pooled(fractions, y)
+        span = np.ptp(means)
+        # Squares of a target in a very large or small unit would not fit in a double.
+        scale = float(span * np.std(means / span)) if span else 1.0
+        some = np.random.default_rng(0).permutation(len(centres))[:TUNING_CENTRES]
+        kernel = Kernel.learn(centres[some], (means[some] - means.mean()) / scale, counts[some])
+        return cls._solve(kernel, scale, centres, means, counts)
 
     def refit(self, fractions: Floats, y: Floats) -> "GaussianProcess":
-        return self._solve(self.hyperparameters, fractions, y)
+        """The same kernel on other rows."""
+        return self._solve(self.kernel, self.scale, *_pooled(fractions, y))
 
     @classmethod
-    def _solve(cls, hyperparameters: Floats, fractions: Floats, y: Floats) -> "GaussianProcess":
-        gram = _matern(fractions, fractions, hyperparameters[0])
-        weights = np.linalg.solve(gram + hyperparameters[1] * np.eye(len(y)), y - y.mean())
-        return cls(hyperparameters, fractions, weights, np.asarray(y.mean()))
+    def _solve(
+        cls, kernel: Kernel, scale: float, centres: Floats, means: Floats, counts: Floats
+    ) -> "GaussianProcess":
+        from scipy.linalg import cho_factor, cho_solve
+
+        factor = cho_factor(_gram(kernel, centres, counts).T, lower=True, overwrite_a=True)
+        offset = float(means.mean())
+        return cls(kernel, scale, centres, counts, cho_solve(factor, means - offset), offset)
 
     def predict(self, fractions: Floats) -> Floats:
-        blocks = np.array_split(fractions, len(fractions) // 1000 + 1)
-        parts = [_matern(b, self.centres, self.hyperparameters[0]) @ self.weights for b in blocks]
-        return self.offset + np.concatenate(parts)
+        """The expected target of each row."""
+        predictions = np.empty(len(fractions))
+        for rows in blocks(len(fractions), self.centres.shape[1], 2**16):
+            roots = np.sqrt(fractions[rows], dtype=float)
+            predictions[rows] = self.kernel.times(roots, self.centres, self.weights)
+        return predictions + self.offset
+
+    def deviation(self, fractions: Floats) -> Floats:
+        """The standard deviation of a new measurement of each row, noise included."""
+        variances = self.kernel.diagonal(np.sqrt(fractions))
+        for rows in blocks(len(fractions), len(self.centres)):
+            variances[rows] -= (self._explained(fractions[rows]) ** 2).sum(axis=1)
+        return self.scale * np.sqrt(variances + self.kernel.noise)
+
+    def covariance(self, fractions: Floats) -> Floats:
+        """The covariance of one new measurement of each row, noise included."""
+        explained = self._explained(fractions)
+        prior = _gram(self.kernel, np.sqrt(fractions), np.ones(len(fractions)))
+        return self.scale**2 * (prior - explained @ explained.T)
+
+    def held_out(self, fractions: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Each training row's residual and `deviation`, had its centre been left out of the fit.
+
+        Replicates share a centre, so they are left out together. The kernel is not learnt again.
+        """
+        centre = _centre_of(fractions)
+        precision = np.einsum("ij,ij->j", self._whitener, self._whitener)
+        variances = 1 / precision - self.kernel.noise / self.counts
+        residuals = y - self.predict(fractions) + (self.weights * variances)[centre]
+        return residuals, self.scale * np.sqrt(variances + self.kernel.noise)[centre]
+
+    def _explained(self, fractions: Floats) -> Floats:
+        from scipy.linalg.blas import dtrmm
+
+        with_centres = self.kernel(np.sqrt(fractions), self.centres)
+        return dtrmm(1.0, self._whitener, with_centres.T, lower=True, overwrite_b=True).T
+
+    @cached_property
+    def _whitener(self) -> Floats:
+        return whitener(_gram(self.kernel, self.centres, self.counts))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """The whole model as plain arrays, for an .npz file."""
+        return {name: np.asarray(getattr(self, name)) for name in _SAVED} | {
+            "kernel": self.kernel.array()
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "GaussianProcess":
-        return cls(*(arrays[field.name] for field in fields(cls)))
+        """The inverse of `arrays`."""
+        try:
+            kernel, *saved = (np.asarray(arrays[name], float) for name in ("kernel", *_SAVED))
+            scale, centres, counts, weights, offset = saved
+            n, d = centres.shape
+        except (KeyError, ValueError) as error:
+            raise InputError(f"The Gaussian process's arrays are incomplete: {error}.") from None
+        shapes = [array.shape for array in (kernel, scale, counts, weights, offset)]
+        finite = all(np.isfinite(array).all() for array in (kernel, *saved))
+        if shapes != [(d + 3,), (), (n,), (n,), ()] or not finite or (kernel <= 0).any():
+            raise InputError("The Gaussian process's arrays do not fit together.")
+        return cls(Kernel.from_array(kernel), float(scale), centres, counts, weights, float(offset))
 
 
-def _matern(a: Floats, b: Floats, length: float) -> Floats:
-    r = np.sqrt(np.maximum(6 - 6 * np.sqrt(a) @ np.sqrt(b).T, 0)) / length
-    return (1 + r) * np.exp(-r)
+_SAVED = ("scale", "centres", "counts", "weights", "offset")
+
+
+def _gram(kernel: Kernel, centres: Floats, counts: Floats) -> Floats:
+    gram = kernel(centres, centres)
+    gram[np.diag_indices_from(gram)] += kernel.noise / counts
+    return gram
+
+
+def _pooled(fractions: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """The centres, and the mean target and number of rows at each."""
+    fractions, y = np.asarray(fractions, float), np.asarray(y, float)
+    if not 1 <= len(y) <= limits.TRAINING_ROWS:
+        raise InputError(
+            f"A Gaussian process takes 1 to {limits.TRAINING_ROWS:,} rows, not {len(y):,}."
+        )
+    if not (np.isfinite(y).all() and np.isfinite(fractions).all() and (fractions >= 0).all()):
+        raise InputError("A Gaussian process needs finite targets, and fractions of 0 or more.")
+    centre = _centre_of(fractions)
+    counts = np.bincount(centre).astype(float)
+    sums = np.column_stack([np.bincount(centre, column) for column in np.sqrt(fractions).T])
+    return sums / counts[:, None], np.bincount(centre, y) / counts, counts
+
+
+def _centre_of(fractions: Floats) -> Integers:
+    """Each row's centre. Where there are too many, the one farthest from the others goes first."""
+    distinct, centre = np.unique(fractions.round(9), axis=0, return_inverse=True)
+    if len(distinct) <= CENTRES:
+        return centre
+    roots = np.sqrt(distinct)
+    norms = (roots**2).sum(axis=1)
+    gaps, nearest = np.full(len(roots), np.inf), np.zeros(len(roots), np.int64)
+    for number in range(CENTRES):
+        farthest = gaps.argmax()
+        new = norms + norms[farthest] - roots @ (2 * roots[farthest])
+        new[farthest] = -np.inf
+        closer = new < gaps
+        gaps[closer], nearest[closer] = new[closer], number
+    return nearest[centre]

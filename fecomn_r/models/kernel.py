@@ -1,0 +1,144 @@
+"""How alike the Gaussian process expects two compositions to be, and how that is learnt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fecomn_r.results import Floats
+
+_BUMPS = np.linspace(0, 1, 6)
+_BUMP_WIDTH = 0.35
+
+# Log-normal priors, for a target of variance 1. Without them, ten rows fit nonsense.
+_MEDIAN_VARIANCES = (1.0, 0.1, 0.1)
+_SD_VARIANCES = 1.0
+_SD_ALL_LENGTHS = 0.7
+_SD_EACH_LENGTH = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Matérn 3/2, plus a curve for each element alone, plus a constant.
+
+    Its arguments are square roots of fractions, as an element's first tenth matters more than
+    its last. Variances are in units of the target's.
+    """
+
+    lengths: Floats
+    joint: float
+    additive: float
+    noise: float
+
+    @classmethod
+    def learn(cls, roots: Floats, y: Floats, counts: Floats) -> "Kernel":
+        """The most probable kernel, given standardised means `y` of `counts` replicates."""
+        from scipy.optimize import minimize
+
+        d = roots.shape[1]
+        medians = np.log([*np.ones(d), *_MEDIAN_VARIANCES])
+        prior = np.diag([*np.full(d, _SD_EACH_LENGTH**2), *np.full(3, _SD_VARIANCES**2)])
+        prior[:d, :d] += _SD_ALL_LENGTHS**2
+        # Searching in units of the prior makes the problem round: about ten steps are enough.
+        spread = np.linalg.cholesky(prior)
+        curves = _curves(roots)
+        additive = curves @ curves.T
+
+        def kernel_at(z: Floats) -> Kernel:
+            return cls.from_array(np.exp(medians + spread @ z))
+
+        def cost(z: Floats) -> tuple[float, Floats]:
+            value, gradient = kernel_at(z)._misfit(roots, additive, y, counts)
+            return value + z @ z / 2, spread.T @ gradient + z
+
+        # The bounds keep the noise large enough for a Cholesky factor to exist.
+        bounds, options = [(-8, 8)] * (d + 3), {"ftol": 1e-4, "maxiter": 40}
+        found = minimize(cost, np.zeros(d + 3), jac=True, bounds=bounds, options=options)  # type: ignore[call-overload]
+        return kernel_at(found.x)
+
+    def _misfit(
+        self, roots: Floats, additive: Floats, y: Floats, counts: Floats
+    ) -> tuple[float, Floats]:
+        """Minus the log marginal likelihood, and its gradient in the logarithms of `array()`."""
+        scaled = roots / self.lengths
+        r = _root(np.matmul(*_factors(scaled, scaled)))
+        decay = self.joint * np.exp(-r)
+        joint = (1 + r) * decay
+        inverse_root = whitener(joint + self.additive * additive + 1 + np.diag(self.noise / counts))
+        inverse = inverse_root.T @ inverse_root
+        weights = inverse @ y
+        slope = (inverse - np.outer(weights, weights)) / 2
+        pull = 6 * slope * decay
+        gradient = [
+            *(pull.sum(axis=1) @ scaled**2 - (scaled * (pull @ scaled)).sum(axis=0)),
+            np.vdot(slope, joint),
+            np.vdot(slope, additive) * self.additive,
+            slope.diagonal() @ (self.noise / counts),
+        ]
+        return y @ weights / 2 - np.log(inverse_root.diagonal()).sum(), np.array(gradient)
+
+    def __call__(self, a: Floats, b: Floats) -> Floats:
+        """The covariance of each row of `a` with each row of `b`, without noise."""
+        covariance = _curves(a) @ (self.additive * _curves(b).T)
+        for rows, matern in self._matern(a, b):
+            covariance[rows] += self.joint * matern + 1
+        return covariance
+
+    def times(self, a: Floats, b: Floats, weights: Floats) -> Floats:
+        """`self(a, b) @ weights`, without holding the matrix."""
+        product = _curves(a) @ (self.additive * weights @ _curves(b)) + weights.sum()
+        for rows, matern in self._matern(a, b):
+            product[rows] += self.joint * (matern @ weights)
+        return product
+
+    def _matern(self, a: Floats, b: Floats) -> Iterator[tuple[slice, Floats]]:
+        """The Matérn correlations, in blocks that fit the processor's cache."""
+        left, right = _factors(a / self.lengths, b / self.lengths)
+        for rows in blocks(len(a), len(b), 2**15):
+            r = _root(left[rows] @ right)
+            matern = np.negative(r)
+            np.exp(matern, out=matern)
+            r += 1
+            yield rows, np.multiply(matern, r, out=matern)
+
+    def diagonal(self, roots: Floats) -> Floats:
+        return self.joint + self.additive * (_curves(roots) ** 2).sum(axis=1) + 1
+
+    def array(self) -> Floats:
+        return np.array([*self.lengths, self.joint, self.additive, self.noise])
+
+    @classmethod
+    def from_array(cls, values: Floats) -> "Kernel":
+        return cls(values[:-3], *values[-3:])
+
+
+def blocks(rows: int, columns: int, cells: int = 2**20) -> list[slice]:
+    """Ranges of rows that hold about `cells` cells each."""
+    size = max(cells // max(columns, 1), 1)
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+def whitener(covariance: Floats) -> Floats:
+    """The inverse of the lower Cholesky factor. `covariance` is overwritten."""
+    from scipy.linalg import cholesky, lapack
+
+    factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+
+
+def _factors(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Two matrices whose product is 3 times the squared distance between each pair of rows."""
+    left = np.column_stack([-2 * a, (a * a).sum(axis=1), np.ones(len(a))])
+    return left, 3 * np.vstack([b.T, np.ones(len(b)), (b * b).sum(axis=1)])
+
+
+def _root(squares: Floats) -> Floats:
+    """In place. Rounding can leave a squared distance just below zero."""
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
+
+
+def _curves(roots: Floats) -> Floats:
+    """Smooth bumps along each element's axis, all zero where the element is absent."""
+    bumps = np.exp(-(((roots[:, :, None] - _BUMPS) / _BUMP_WIDTH) ** 2))
+    absent = np.exp(-((_BUMPS / _BUMP_WIDTH) ** 2))
+    return (bumps - absent).reshape(len(roots), roots.shape[1] * len(_BUMPS))
