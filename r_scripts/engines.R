@@ -103,7 +103,7 @@ cubist_rules <- function(x, y, committees) {
   )
   cases <- cubist_cases(x, sprintf("%.15g", y))
   model <- .C(
-    routine("Cubist", "cubist"), names, cases, FALSE, "no", 1L, as.integer(committees), 0, 0L,
+    routine("Cubist", "cubist"), names, cases, FALSE, "no", 0L, as.integer(committees), 0, 0L,
     100L, 1, model = character(1), output = character(1)
   )$model
   maxd <- exact_maxd(x)

@@ -33,8 +33,7 @@ def call(function: str, **arguments: Any) -> Any:
 def _attempt(function: str, arguments: dict[str, Any], fresh: bool) -> tuple[bool, Any]:
     runtime, thread = ensure(), threading.current_thread()
     with _lock:
-        if thread in _abandoned:
-            raise FitError("The work was cancelled.")
+        stop_if_abandoned()
         spare = [] if fresh else [worker for worker in _idle if worker.runtime == runtime]
         if spare:
             _idle.remove(spare[-1])
@@ -59,6 +58,11 @@ def abandon(threads: Collection[threading.Thread]) -> None:
         _abandoned.update(threads)
         for thread in _busy.keys() & set(threads):
             _busy[thread].process.kill()
+
+
+def stop_if_abandoned() -> None:
+    if threading.current_thread() in _abandoned:
+        raise FitError("The work was cancelled.")
 
 
 @atexit.register

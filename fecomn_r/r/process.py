@@ -22,6 +22,12 @@ def script_path(name: str) -> Path:
     return Path(str(files("fecomn_r.r_scripts") / f"{name}.R"))
 
 
+def scratch_folder() -> Path:
+    # R refuses a temporary folder with a space in its path.
+    parent = "/tmp" if " " in tempfile.gettempdir() and os.name == "posix" else None
+    return Path(tempfile.mkdtemp(prefix="fecomn-", dir=parent))
+
+
 class WorkerLostError(FitError):
     """The process ended without an answer."""
 
@@ -31,9 +37,7 @@ class Worker:
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        # R refuses a temporary folder with a space in its path.
-        parent = "/tmp" if " " in tempfile.gettempdir() and os.name == "posix" else None
-        self.folder = Path(tempfile.mkdtemp(prefix="fecomn-", dir=parent))
+        self.folder = scratch_folder()
         mode = "private" if runtime.private else "named"
         program = [runtime.python, "-I", Path(__file__).with_name("worker.py"), self.folder, mode]
         try:
@@ -44,7 +48,7 @@ class Worker:
                     stdout=subprocess.PIPE,
                     stderr=log,
                     cwd=self.folder,
-                    env=_environment(runtime, self.folder),
+                    env=r_environment(runtime, self.folder),
                     # Ctrl-C is the host's to handle.
                     start_new_session=True,
                 )
@@ -93,7 +97,7 @@ class Worker:
         return f"R {ending}" + (f" ({said})" if said else "")
 
 
-def _environment(runtime: Runtime, folder: Path) -> dict[str, str]:
+def r_environment(runtime: Runtime, folder: Path) -> dict[str, str]:
     """An allow-list, so that no profile, library path or locale of the user's changes a number."""
     passed = ["SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
     if not runtime.private:

@@ -1,0 +1,67 @@
+"""Everything that one run found, as the report and the run folder take it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fecomn_r.discovery.explain import Explanation
+from fecomn_r.discovery.predictor import Predictor
+from fecomn_r.discovery.screen import Screen
+from fecomn_r.models.benchmark import Benchmark
+from fecomn_r.parity.crosscheck import Crosscheck
+from fecomn_r.results import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    benchmark: Benchmark
+    predictor: Predictor
+    """The chosen algorithm, refitted."""
+    maximize: bool
+    screen: Screen
+    explanation: Explanation
+    crosscheck: Crosscheck
+    by_region: Floats
+    """Each training row's prediction with its whole region left out."""
+
+    @property
+    def algorithm(self) -> str:
+        return self.predictor.algorithm.label
+
+    @property
+    def region_rmse(self) -> float:
+        truth = self.benchmark.data.target.to_numpy()[self.benchmark.folds.training]
+        return float(np.sqrt(np.mean((self.by_region - truth) ** 2)))
+
+    @property
+    def test_covered(self) -> int:
+        """The test rows within the interval of the model that was fitted without them."""
+        truth = self.benchmark.data.target.to_numpy()[self.benchmark.folds.test]
+        predicted = self.benchmark.test_predictions.get(self.algorithm, truth)
+        return int((np.abs(predicted - truth) <= self.predictor.margin).sum())
+
+    def trust(self) -> list[str]:
+        """How far the predictions can be trusted, a sentence each."""
+        tested = len(self.benchmark.folds.test)
+        interval = f"The 90% interval is ±{self.predictor.margin:.3g}"
+        if tested:
+            share = self.test_covered / tested
+            interval += f", and holds {self.test_covered} of {tested} test rows ({share:.0%})"
+        region = "could not be fitted" if np.isnan(self.region_rmse) else f"{self.region_rmse:.3g}"
+        return [
+            f"{interval}.",
+            f"{self.algorithm}'s RMSE on random folds is {self.benchmark.row(self.algorithm)['rmse']:.3g}; "
+            f"with a whole region of compositions left out, {region}.",
+        ]
+
+    def summary(self) -> list[str]:
+        rows = len(self.predictor.measured)
+        fitted_on = "all" if rows == len(self.benchmark.data) else "the"
+        return [
+            *self.benchmark.summary(),
+            f"Predictions come from {self.algorithm}, refitted on {fitted_on} {rows:,} "
+            f"{'rows' if fitted_on == 'all' else 'training rows'}.",
+            *self.screen.summary(),
+            *self.trust(),
+            *self.explanation.summary(),
+        ]

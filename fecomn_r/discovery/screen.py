@@ -1,0 +1,128 @@
+"""The best compositions, and the region around them that the data cannot tell from the best."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r.chemistry.grid import Grid
+from fecomn_r.discovery.predictor import PREDICTION_COLUMNS, Predictor
+from fecomn_r.discovery.refits import Refits
+from fecomn_r.discovery.search import SAMPLE_POINTS, search_all, search_nearby
+from fecomn_r.errors import InputError
+from fecomn_r.r.tasks import Compute
+from fecomn_r.results import Printable
+from fecomn_r.tables.measurements import Measurements
+
+# One-sided 5% point of Student's t for 20 refits.
+CRITICAL = 1.729
+REGION_LEADERS = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Screen(Printable):
+    top: pd.DataFrame
+    """Best first: element fractions, `prediction`, `lower`, `upper`, `extrapolating`."""
+    step: float
+    size: int
+    """How many compositions were screened."""
+    complete: bool
+    """False if only compositions around the measured ones were."""
+    best_measured: str
+    """The best sample's formula, whatever the bounds."""
+    best_measured_value: float
+    region: pd.DataFrame | None = None
+    """Of the compositions examined, those that cannot be told from the best."""
+    region_share: float = np.nan
+    """The region's share of the screened compositions."""
+    refits: int = 0
+
+    @property
+    def best(self) -> pd.Series:
+        """The best composition's element fractions."""
+        return self.top.drop(columns=PREDICTION_COLUMNS).iloc[0]
+
+    def summary(self) -> list[str]:
+        first = self.top.iloc[0]
+        among = f"{self.size:,} compositions on a {self.step:.3g} step"
+        lines = [
+            f"The best of {among} is {format_formula(self.best.to_dict())}: "
+            f"{first['prediction']:.4g} (90% interval {first['lower']:.4g} to {first['upper']:.4g})"
+            + (", but it lies outside what was measured." if first["extrapolating"] else ".")
+        ]
+        if not self.complete:
+            lines.append(
+                "With this many elements the whole grid is too large, so the search stayed around "
+                "the measured compositions."
+            )
+        if self.region is not None:
+            ranges = ", ".join(
+                f"{element} {100 * shares.min():.3g} to {100 * shares.max():.3g}%"
+                for element, shares in self.region.items()
+                if shares.any()
+            )
+            share = f"{self.region_share:.1%}" if self.region_share >= 0.001 else "under 0.1%"
+            lines.append(
+                f"The best region, which {self.refits} refits cannot tell from that point, holds "
+                f"{share} of them: {ranges}."
+            )
+        lines.append(
+            f"The best measured sample is {self.best_measured}: {self.best_measured_value:.4g}."
+        )
+        return lines
+
+    def overview(self) -> pd.DataFrame:
+        return self.top
+
+
+def screen(
+    predictor: Predictor,
+    data: Measurements,
+    grid: Grid,
+    complete: bool,
+    *,
+    top: int,
+    maximize: bool,
+    refits: Refits | None = None,
+    compute: Compute,
+) -> Screen:
+    """With `refits`, the best region too."""
+    if top < 1:
+        raise InputError(f"--top must be 1 or more, not {top}.")
+    sign = -1.0 if maximize else 1.0
+    if complete:
+        wanted = max(top, REGION_LEADERS) if refits else top
+        points, values = search_all(predictor, grid, sign, min(wanted, grid.size), compute)
+    else:
+        points, values = search_nearby(predictor, grid, sign)
+    row = int(np.argmin(sign * data.target.to_numpy()))
+    found = Screen(
+        predictor.table(grid.frame(points[:top]), values[:top]),
+        grid.step,
+        grid.size if complete else len(points),
+        complete,
+        format_formula(data.compositions.iloc[row].to_dict(), 3),
+        float(data.target.iloc[row]),
+    )
+    if not refits:
+        return found
+    # The leaders give the region's core, and an even sample its extent and share.
+    rng = np.random.default_rng(0)
+    sample = (
+        grid.sample(SAMPLE_POINTS, rng) if complete else rng.permutation(points)[:SAMPLE_POINTS]
+    )
+    examined = grid.frame(np.vstack([points[:REGION_LEADERS], sample]))
+    x = predictor.matrix(examined)
+    again = refits.predict(x, compute)
+    if len(again) < 2:
+        return found
+    predicted = predictor.model.predict(x)
+    spread = (again - again[:, :1]).std(axis=0, ddof=1)
+    inside = sign * (predicted - predicted[0]) <= CRITICAL * spread + 1e-12 * abs(predicted[0])
+    return replace(
+        found,
+        region=examined.loc[inside, predictor.elements].drop_duplicates().reset_index(drop=True),
+        region_share=float(inside[-len(sample) :].mean()),
+        refits=len(again),
+    )

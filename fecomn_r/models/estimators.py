@@ -1,0 +1,140 @@
+"""scikit-learn estimators: descriptors, the correlation filter, and any algorithm in R."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fecomn_r.errors import InputError
+from fecomn_r.models.algorithms import Params, find_algorithms
+from fecomn_r.models.correlation import CUTOFF, uncorrelated
+from fecomn_r.models.fitted import Recipe
+from fecomn_r.models.folds import make_folds
+from fecomn_r.models.leaderboard import tuning_table
+from fecomn_r.models.tuning import Trial, grid_for, tune
+from fecomn_r.progress import quiet
+from fecomn_r.r.tasks import Compute
+from fecomn_r.results import Floats
+from fecomn_r.tables.features import make_describer
+from fecomn_r.tables.reading import read_compositions
+
+
+class Descriptors(TransformerMixin, BaseEstimator):
+    """Formulas, or a DataFrame of element columns, to a DataFrame of descriptors.
+
+    Parameters
+    ----------
+    names : the descriptors wanted; all by default.
+    properties : a table of element properties to add or override.
+    """
+
+    def __init__(self, names: Sequence[str] | None = None, properties: Any = None) -> None:
+        self.names = names
+        self.properties = properties
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Nothing is learnt from the rows, so later ones may hold other elements."""
+        self.describer_ = make_describer(self.properties, self.names)
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, skip_check_array=True)
+        return self
+
+    def transform(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self.describer_(read_compositions(X))
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.describer_.names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        return tags
+
+
+class CorrelationFilter(SelectorMixin, BaseEstimator):
+    """Keep the columns that caret's `findCorrelation(exact = FALSE)` keeps, less constant ones.
+
+    Parameters
+    ----------
+    cutoff : of two columns whose absolute correlation is above this, one is dropped.
+    """
+
+    def __init__(self, cutoff: float = CUTOFF) -> None:
+        self.cutoff = cutoff
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        if not 0 <= self.cutoff <= 1:
+            raise InputError(f"cutoff must be from 0 to 1, not {self.cutoff}.")
+        x = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        self.support_ = uncorrelated(x, self.cutoff)
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+
+class RRegressor(RegressorMixin, BaseEstimator):
+    """An algorithm of the benchmark, fitted in R on all the columns that it is given.
+
+    Parameters
+    ----------
+    algorithm : a label such as "RF" or "Cubist", or any of caret's regression methods.
+    params : tuning parameters under caret's names, such as {"committees": 20, "neighbors": 3}.
+        Those left out are tuned over the benchmark's grid by 10-fold cross-validation.
+    random_state : a whole number is passed to R's `set.seed()` as it is, modulo 2**31.
+
+    Attributes
+    ----------
+    params_ : the tuning parameters used.
+    tuning_ : the score of each grid point, or None if nothing needed tuning.
+    """
+
+    def __init__(
+        self, algorithm: str = "RF", params: Params | None = None, random_state: Any = 0
+    ) -> None:
+        self.algorithm = algorithm
+        self.params = params
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        x, target = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=5
+        )
+        x, target = x.copy(), target.astype(float)
+        if isinstance(self.random_state, int | np.integer):
+            seed = int(self.random_state) % 2**31
+        else:
+            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        [algorithm] = find_algorithms([self.algorithm])
+        grid = _with_fixed(algorithm.grid(x, target), self.params or {})
+        self.params_, self.tuning_ = grid[0], None
+        if len(grid) > 1:
+            problem = (algorithm, x, target, make_folds(pd.DataFrame(x), 0, 1, seed))
+            trial = Trial(*problem, _with_fixed(grid_for(*problem), self.params or {}))
+            with quiet():
+                tune([trial], exhaustive=True, compute=Compute(jobs=1, cache=False))
+            self.params_, self.tuning_ = trial.grid[trial.best], tuning_table([trial])
+        self.model_ = Recipe(algorithm, self.params_, seed).fit(x, target)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False))
+
+
+def _with_fixed(grid: list[Params], fixed: Params) -> list[Params]:
+    if unknown := set(fixed) - set(grid[0]):
+        raise InputError(
+            f"No such tuning parameter: {', '.join(unknown)}. Choose from {', '.join(grid[0])}."
+        )
+    plain = {name: np.asarray(value).item() for name, value in fixed.items()}
+    return list({str(point | plain): point | plain for point in grid}.values())

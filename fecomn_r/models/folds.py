@@ -1,0 +1,99 @@
+"""The test split, the folds and the seeds. They depend on the compositions, never on the target."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.errors import InputError
+from fecomn_r.results import Integers
+
+FOLDS = 10
+FEWEST_TRAINING_COMPOSITIONS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Which rows are for testing, and when each of the others is held out."""
+
+    training: Integers
+    test: Integers
+    assignment: Integers
+    """[repeat, training row]: the fold in which the row is held out."""
+    seeds: Integers
+    """R's seed for each resample, repeat after repeat."""
+
+    @property
+    def repeats(self) -> int:
+        return len(self.assignment)
+
+    @cached_property
+    def count(self) -> int:
+        """Folds in each repeat."""
+        return int(self.assignment.max()) + 1
+
+    @property
+    def resamples(self) -> int:
+        return self.repeats * self.count
+
+    @cached_property
+    def resample_of(self) -> Integers:
+        """[repeat, training row]: the number of the resample that holds the row out."""
+        return self.assignment + self.count * np.arange(self.repeats)[:, None]
+
+    def held_out(self, resample: int) -> Integers:
+        """Positions among the training rows."""
+        repeat, fold = divmod(resample, self.count)
+        return np.flatnonzero(self.assignment[repeat] == fold)
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "row": np.tile(self.training, self.repeats),
+                "repeat": np.arange(self.repeats).repeat(len(self.training)),
+                "fold": self.assignment.ravel(),
+            }
+        )
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, n_rows: int, seeds: list[int]) -> "Folds":
+        table = frame.pivot(index="repeat", columns="row", values="fold")
+        training = table.columns.to_numpy(np.int64)
+        test = np.setdiff1d(np.arange(n_rows), training)
+        return cls(training, test, table.to_numpy(np.int64), np.array(seeds))
+
+
+def replicate_groups(compositions: pd.DataFrame) -> Integers:
+    """A number for each row, shared by the rows of one composition, in order of appearance."""
+    return compositions.round(9).groupby(list(compositions.columns), sort=False).ngroup().to_numpy()
+
+
+def r_seeds(seed: int, purpose: str, count: int) -> Integers:
+    """Seeds that fit R's integers, in a stream of their own for each purpose."""
+    return np.random.default_rng([seed, *purpose.encode()]).integers(1, 2**31 - 1, count)
+
+
+def make_folds(compositions: pd.DataFrame, test_fraction: float, repeats: int, seed: int) -> Folds:
+    """Replicates stay together: a model that has seen one would otherwise know the other."""
+    groups = replicate_groups(compositions)
+    n_groups = int(groups.max()) + 1
+    n_test = round(n_groups * test_fraction)
+    if n_groups - n_test < FEWEST_TRAINING_COMPOSITIONS:
+        raise InputError(
+            f"A test fraction of {test_fraction:g} leaves {n_groups - n_test} compositions to "
+            f"train on, and {FEWEST_TRAINING_COMPOSITIONS} are needed. Lower --test-fraction."
+        )
+    rng = np.random.default_rng(seed)
+    is_test = (rng.permutation(n_groups) < n_test)[groups]
+    _, training_groups = np.unique(groups[~is_test], return_inverse=True)
+    count = min(FOLDS, n_groups - n_test)
+    assignment = [
+        (rng.permutation(n_groups - n_test) % count)[training_groups] for _ in range(repeats)
+    ]
+    return Folds(
+        np.flatnonzero(~is_test),
+        np.flatnonzero(is_test),
+        np.array(assignment),
+        r_seeds(seed, "resamples", repeats * count),
+    )

@@ -1,0 +1,154 @@
+"""Predict only the rows that might beat a cutoff, and prove that the others do not.
+
+Neighbouring compositions share a small box of descriptors. The least leaf that each tree can reach
+from the box bounds all their predictions, at the price of a few rows. A box that cannot be ruled
+out is halved, until it is small enough to predict.
+"""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from fecomn_r.models.forest import Forest, Nodes, sum_trees
+from fecomn_r.results import Floats
+
+Singles = NDArray[np.float32]
+SMALLEST_BOX = 24
+
+
+@dataclass(frozen=True, eq=False)
+class ForestSearch:
+    """A forest's predictions times a sign, so that less is always better."""
+
+    roots: Nodes
+    feature: Nodes
+    threshold: Floats
+    left: Nodes
+    value: Floats
+    least: Floats
+    """The least leaf under each node."""
+
+    @classmethod
+    def create(cls, forest: Forest, sign: float) -> "ForestSearch":
+        value = sign * forest.value
+        least = _least_leaves(forest.feature, forest.left, value)
+        return cls(forest.roots, forest.feature, forest.threshold, forest.left, value, least)
+
+    def losses(self, x: Singles, cutoff: float) -> Floats:
+        """Exact wherever it is `cutoff` or less; infinite for many of the other rows."""
+        trees = len(self.roots)
+        limit = (cutoff + 1e-12 * abs(cutoff)) * trees
+        nodes = (self.feature, self.threshold, self.left, self.value, self.least)
+        return _search(x.copy(), limit, self.roots, *nodes) / trees
+
+
+@numba.njit(cache=True, nogil=True)
+def _least_leaves(feature: Nodes, left: Nodes, value: Floats) -> Floats:
+    least = value.copy()
+    for node in range(len(value) - 1, -1, -1):
+        if feature[node] >= 0:
+            least[node] = min(least[left[node]], least[left[node] + 1])
+    return least
+
+
+@numba.njit(cache=True, nogil=True)
+def _search(
+    x: Singles,
+    limit: float,
+    roots: Nodes,
+    feature: Nodes,
+    threshold: Floats,
+    left: Nodes,
+    value: Floats,
+    least: Floats,
+) -> Floats:
+    out = np.full(len(x), np.inf)
+    rows = np.arange(len(x))
+    low, high = np.empty(x.shape[1], np.float32), np.empty(x.shape[1], np.float32)
+    _box(x, low, high)
+    whole = high - low + np.float32(1e-30)
+    pending = np.empty(len(value) + 1, np.int32)
+    boxes = [(0, len(x), roots)]
+    while boxes:
+        first, end, starts = boxes.pop()
+        _box(x[first:end], low, high)
+        starts = starts.copy()
+        if _bound(low, high, starts, feature, threshold, left, least, pending) > limit:
+            continue
+        column = np.argmax((high - low) / whole)
+        if end - first <= SMALLEST_BOX or low[column] == high[column]:
+            block = x[first:end].astype(np.float64)
+            totals = sum_trees(block, starts, feature, threshold, left, value)
+            for row in range(first, end):
+                out[rows[row]] = totals[row - first]
+            continue
+        middle = (np.float64(low[column]) + np.float64(high[column])) / 2
+        split = first + _partition(x[first:end], rows[first:end], column, middle)
+        boxes.append((first, split, starts))
+        boxes.append((split, end, starts))
+    return out
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _box(x: Singles, low: Singles, high: Singles) -> None:
+    for column in range(x.shape[1]):
+        low[column] = high[column] = x[0, column]
+    for row in range(1, len(x)):
+        for column in range(x.shape[1]):
+            low[column] = min(low[column], x[row, column])
+            high[column] = max(high[column], x[row, column])
+
+
+@numba.njit(cache=True, nogil=True)
+def _partition(x: Singles, rows: NDArray[np.intp], column: int, middle: float) -> int:
+    """Move the rows at or below `middle` to the front, and count them."""
+    front, back = 0, len(x) - 1
+    while front <= back:
+        if x[front, column] <= middle:
+            front += 1
+        elif x[back, column] > middle:
+            back -= 1
+        else:
+            for j in range(x.shape[1]):
+                x[front, j], x[back, j] = x[back, j], x[front, j]
+            rows[front], rows[back] = rows[back], rows[front]
+    return front
+
+
+@numba.njit(cache=True, nogil=True)
+def _bound(
+    low: Singles,
+    high: Singles,
+    starts: Nodes,
+    feature: Nodes,
+    threshold: Floats,
+    left: Nodes,
+    least: Floats,
+    pending: Nodes,
+) -> float:
+    """The least sum that the box can reach. Moves `starts` down to where the box first divides."""
+    total = 0.0
+    for tree in range(len(starts)):
+        best, waiting, undivided = np.inf, 1, True
+        pending[0] = starts[tree]
+        while waiting:
+            waiting -= 1
+            node = pending[waiting]
+            while least[node] < best:
+                if undivided:
+                    starts[tree] = node
+                column, child = feature[node], left[node]
+                if column < 0:
+                    best = least[node]
+                elif high[column] <= threshold[node]:
+                    node = child
+                elif low[column] > threshold[node]:
+                    node = child + 1
+                else:
+                    right_first = least[child + 1] < least[child]
+                    pending[waiting], node = child + (not right_first), child + right_first
+                    waiting, undivided = waiting + 1, False
+        total += best
+    return total

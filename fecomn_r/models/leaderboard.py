@@ -1,0 +1,111 @@
+"""Finished trials as tables: a row per grid point, and a row per algorithm."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.models.folds import Folds
+from fecomn_r.models.metrics import clearly_positive, corrected_error
+from fecomn_r.models.tuning import Trial, resample_means
+from fecomn_r.results import Floats
+
+
+def tuning_table(trials: Sequence[Trial]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "algorithm": trial.algorithm.label,
+            "params": json.dumps(trial.grid[point]),
+            "mse": np.nan if failed else trial.errors(point).mean(),
+            "mae": np.nan if failed else trial.errors(point, 1).mean(),
+            "resamples": trial.scored[point],
+            "status": status(trial, point, failed),
+        }
+        for trial in trials
+        for point, failed in enumerate(trial.failed)
+    )
+
+
+def status(trial: Trial, point: int, failed: bool) -> str:
+    if failed:
+        return "failed"
+    return "ok" if trial.scored[point] == trial.folds.resamples else "stopped"
+
+
+def rank(trials: Sequence[Trial]) -> pd.DataFrame:
+    """Best first. Algorithms that were stopped or failed come after all that were fully scored."""
+    folds, y = trials[0].folds, trials[0].y
+    miss = np.abs(_mean_predictions(y, folds) - y)
+    entries = [_entry(trial) for trial in trials]
+    entries.append(
+        {
+            "algorithm": "mean",
+            "status": "baseline",
+            "squared": resample_means(miss**2, folds),
+            "absolute": resample_means(miss, folds),
+            "params": "{}",
+            "language": "",
+            "note": "predicts the mean of the other folds",
+        }
+    )
+    complete = [entry["squared"] for entry in entries if entry["status"] == "ok"]
+    winner = min(complete, key=np.mean, default=entries[-1]["squared"])
+    table = pd.DataFrame(_row(entry, winner, folds.count) for entry in entries)
+    tier = table["status"].map({"ok": 0, "baseline": 0, "stopped": 1, "failed": 2})
+    measure = table["mse"].where(tier == 0, table["mse_ratio"])
+    return table.iloc[np.lexsort((measure, tier))].reset_index(drop=True)
+
+
+def _entry(trial: Trial) -> dict[str, Any]:
+    point, failed = trial.best, trial.failed
+    state, squared = status(trial, point, failed[point]), trial.errors(point)
+    cause = " ".join(trial.error.split()) or "a prediction was not a finite number"
+    notes = []
+    if state == "failed":
+        notes.append(
+            f"failed in {(~np.isfinite(squared)).sum()} of {len(squared)} resamples: {cause}"
+        )
+    elif failed.any():
+        notes.append(f"{failed.sum()} of {len(failed)} grid points failed: {cause}")
+    if state == "stopped":
+        notes.append(f"clearly beaten after {len(squared)} of {trial.folds.resamples} resamples")
+    return {
+        "algorithm": trial.algorithm.label,
+        "status": state,
+        "squared": squared,
+        "absolute": trial.errors(point, 1),
+        "params": json.dumps(trial.grid[point]),
+        "language": trial.algorithm.language,
+        "note": "; ".join(notes),
+    }
+
+
+def _row(entry: dict[str, Any], winner: Floats, folds: int) -> dict[str, Any]:
+    squared, absolute = entry["squared"], entry["absolute"]
+    if entry["status"] == "failed":
+        squared = absolute = np.full(len(squared), np.nan)
+    mse, mse_se, rival = squared.mean(), corrected_error(squared, folds), winner[: len(squared)]
+    # A few folds of a stopped algorithm cannot support this test; the race has judged it by rows.
+    testable = entry["status"] != "failed" and len(squared) >= folds
+    return {
+        "algorithm": entry["algorithm"],
+        "status": entry["status"],
+        "mse": mse,
+        "mse_se": mse_se,
+        "rmse": np.sqrt(mse),
+        "rmse_se": mse_se / (2 * np.sqrt(mse)) if mse else 0.0,
+        "mae": absolute.mean(),
+        "mae_se": corrected_error(absolute, folds),
+        "mse_ratio": mse / rival.mean() if rival.any() else np.nan,
+        "tied": testable and not clearly_positive(squared - rival, folds),
+        "resamples": len(squared),
+        **{name: entry[name] for name in ("params", "language", "note")},
+    }
+
+
+def _mean_predictions(y: Floats, folds: Folds) -> Floats:
+    resample = folds.resample_of
+    sums = np.bincount(resample.ravel(), np.tile(y, folds.repeats))
+    return ((y.sum() - sums) / (len(y) - np.bincount(resample.ravel())))[resample]

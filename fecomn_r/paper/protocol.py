@@ -1,0 +1,158 @@
+"""The paper's pipeline: all 11 algorithms in full, then the forest on the training rows."""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import pandas as pd
+
+from fecomn_r import progress
+from fecomn_r.chemistry.descriptors import Describer
+from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r.discovery.screen import screen
+from fecomn_r.discovery.search import choose_grid
+from fecomn_r.discovery.validate import Validation
+from fecomn_r.errors import FitError, InputError
+from fecomn_r.models.algorithms import FOREST
+from fecomn_r.models.benchmark import Benchmark, compare
+from fecomn_r.models.settings import Settings
+from fecomn_r.paper import published
+from fecomn_r.paper.claims import FEWEST_SEEDS, judge
+from fecomn_r.paper.seeds import outcome, spread_table
+from fecomn_r.paper.supplement import read_supplement
+from fecomn_r.r.tasks import Compute
+from fecomn_r.report.chapter import Chapter
+from fecomn_r.runs.pipeline import explain_forest, investigate, refit
+from fecomn_r.runs.run import Run
+from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.reading import Table, read_table
+
+MOST_SEEDS = 1_000
+
+
+def reproduce(
+    data: Table | Measurements | None = None,
+    *,
+    target: str | None = None,
+    sheet: str | int | None = None,
+    paper_data: bool = False,
+    seeds: int | None = None,
+    repeats: int = 10,
+    test_fraction: float = 0.2,
+    seed: int = 0,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    cache: bool = True,
+) -> Run:
+    """Run the paper's protocol on a table of Fe, Co and Mn, and judge each claim (`Run.claims`).
+
+    With no table, a simulated plate is used. `paper_data` says that the table is the paper's own.
+    `seeds` repeats split, tuning, screen and SHAP: by default once, or 20 times on the paper's.
+    """
+    seeds = (FEWEST_SEEDS if paper_data else 1) if seeds is None else seeds
+    if not 1 <= seeds <= MOST_SEEDS:
+        raise InputError(f"--seeds must be from 1 to {MOST_SEEDS:,}, not {seeds}.")
+    settings = Settings(None, True, repeats, test_fraction, seed, filtered=published.KEPT)
+    compute = Compute(jobs, executor, cache)
+    table, describer, descriptors = _read(data, target, sheet, paper_data)
+    progress.note(*table.summary())
+
+    def compared_with(number: int) -> Benchmark:
+        if seeds > 1:
+            progress.note(f"Seed {number + 1} of {seeds}")
+        found = compare(
+            table, replace(settings, seed=seed + number), describer, compute, descriptors
+        )
+        if found.row(FOREST)["status"] != "ok":
+            raise FitError(f"The paper's protocol needs RF, which {found.row(FOREST)['note']}")
+        return found
+
+    first = compared_with(0)
+    run = investigate(first, FOREST, first.folds.training, False, compute)
+    outcomes = [outcome(first, run.predictor, run.findings.screen, run.findings.explanation)]
+    for compared in map(compared_with, range(1, seeds)):
+        predictor = refit(compared, FOREST, compared.folds.training)
+        grid, _ = choose_grid(predictor.elements, published.STEP, None, None)
+        screened = screen(predictor, table, grid, True, top=1, maximize=False, compute=compute)
+        explanation = explain_forest(compared, predictor, compared.folds.training, compute)
+        outcomes.append(outcome(compared, predictor, screened, explanation))
+    return replace(run, chapter=_chapter(run, pd.DataFrame(outcomes), paper_data))
+
+
+def _read(
+    data: Table | Measurements | None, target: str | None, sheet: str | int | None, paper_data: bool
+) -> tuple[Measurements, Describer, pd.DataFrame | None]:
+    properties = descriptors = None
+    if paper_data and data is not None and not isinstance(data, Measurements):
+        supplement = read_supplement(data, target, sheet=sheet)
+        table, descriptors, properties = (
+            supplement.data,
+            supplement.descriptors,
+            supplement.properties,
+        )
+    else:
+        table = read_table("simulated" if data is None else data, target, sheet=sheet)
+    if paper_data and (table.simulated or table.credit):
+        raise InputError(
+            "--paper-data needs the paper's own training table (Table S1 of its supplement), "
+            f"and {table.name} is not that."
+        )
+    present = [element for element in table.elements if table.compositions[element].any()]
+    if set(present) != set(published.ELEMENTS):
+        raise InputError(
+            f"{table.name} holds {', '.join(present)}, and the paper is about Fe, Co and Mn. "
+            "Use `fecomn run` for other elements."
+        )
+    if table.target.abs().max() < 5:
+        note = f'"{table.target_name}" is below 5, so it was taken as volts and converted to mV.'
+        millivolts = (1000 * table.target).round(9).rename("overpotential_mV")
+        table = replace(table, target=millivolts, notes=(*table.notes, note))
+    return table, Describer.create(properties), descriptors
+
+
+def _chapter(run: Run, outcomes: pd.DataFrame, paper_data: bool) -> Chapter:
+    claims = judge(run.benchmark, outcomes, paper_data)
+    table_2 = published.table_2()
+    samples = table_2[list(published.ELEMENTS)]
+    checked = Validation(run.predictor.table(samples).assign(measured=table_2["measured"]))
+    ours = "this forest (simulated data)" if run.data.simulated else "this forest"
+    tables = {
+        "claims": claims,
+        "table2": pd.DataFrame(
+            {
+                "sample": [format_formula(row) for row in samples.to_dict("records")],
+                "measured in the paper": table_2["measured"],
+                "predicted in the paper": table_2["prediction"],
+                ours: checked.table["prediction"],
+            }
+        ),
+    }
+    counts = ", ".join(
+        f"{count} {name}" for name, count in claims["verdict"].value_counts().items()
+    )
+    findings = [
+        f"Of the paper's {len(claims)} claims: {counts}.",
+        f"On the five samples of its Table 2, {ours} has a mean relative error of "
+        f"{checked.metrics['mre']:.1%}; the paper reports {published.MRE:.1%}.",
+    ]
+    if not paper_data:
+        findings.append(
+            "This is not the paper's training table, so its models' results are not tested."
+        )
+    if run.data.simulated:
+        findings.append("The data are simulated. For measured data: fecomn reproduce fecomn-3496")
+    if len(outcomes) > 1:
+        tables |= {"spread": spread_table(outcomes), "seeds": outcomes}
+    return Chapter(
+        "The paper, claim by claim",
+        tuple(findings),
+        tables,
+        captions={
+            "claims": "Zhang et al., Catalysts 2024, 14(8), 513, doi:10.3390/catal14080513.",
+            "table2": " ".join(["Table 2's samples, in mV.", *checked.summary()]),
+            "spread": f"Over {len(outcomes)} seeds: shares, or the median and central 95%.",
+            "seeds": "Each seed repeats the split, the tuning, the screen and SHAP.",
+        },
+        compared="table2",
+        marks={"the paper's optimum": published.OPTIMUM},
+        trends=published.TRENDS,
+    )

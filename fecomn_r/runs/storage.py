@@ -1,0 +1,164 @@
+"""A folder of plain files that appears whole or not at all, and that knows when it is damaged."""
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import uuid
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r import limits
+from fecomn_r.errors import FecomnError, InputError
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+
+
+def check_free(folder: str | os.PathLike) -> Path:
+    """Refuse, before any work, a folder that holds something or cannot be made."""
+    path = Path(folder)
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{path} is there already, and is never overwritten. Name another.")
+        parent = next(place for place in path.resolve().parents if place.exists())
+    except OSError as error:
+        raise InputError(f"{path} cannot be made: {error.strerror}.") from None
+    if not (parent.is_dir() and os.access(parent, os.W_OK | os.X_OK)):
+        raise InputError(f"{path} cannot be made: {parent} is not a writable folder. Name another.")
+    return path
+
+
+def write_folder(
+    folder: str | os.PathLike, manifest: dict[str, Any], files: Mapping[str, bytes]
+) -> Path:
+    """Write beside the folder, then rename. The data files' checksums go in the manifest."""
+    path = check_free(folder)
+    sums = {name: checksum(name, content) for name, content in files.items() if _is_data(name)}
+    sealed = seal({"format_version": FORMAT_VERSION, **manifest, "files": sums})
+    place = path.resolve()
+    draft = place.with_name(f".fecomn-{uuid.uuid4().hex[:12]}")
+    try:
+        for name, content in {**files, MANIFEST: sealed}.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+        if place == Path.cwd():
+            # Replacing the working folder would leave the user's shell in a deleted one.
+            for entry in sorted(draft.iterdir(), key=lambda entry: entry.name == MANIFEST):
+                entry.rename(place / entry.name)
+        else:
+            if place.exists():
+                place.rmdir()
+            draft.rename(place)
+    except OSError as error:
+        raise FecomnError(
+            f"{path} could not be written: {error.strerror}. Free some space or name another "
+            "folder; with the cache on, the finished fits are not repeated."
+        ) from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return path
+
+
+def seal(manifest: dict[str, Any]) -> bytes:
+    """The manifest as JSON, with a checksum of its own."""
+    return json.dumps({**manifest, "checksum": _own_sum(manifest)}, indent=1).encode() + b"\n"
+
+
+def checksum(name: str, content: bytes) -> str:
+    # git and mail programs change line ends, and no number with them.
+    text = content.replace(b"\r\n", b"\n") if name.endswith(".csv") else content
+    return hashlib.sha256(text).hexdigest()
+
+
+def pack(arrays: Mapping[str, Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+class Stored:
+    """A run folder's manifest and data files, each verified against its checksum."""
+
+    def __init__(self, folder: str | os.PathLike) -> None:
+        self.path = Path(folder)
+        if not os.path.isdir(self.path):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
+            raise InputError(f"{self.path} is not a folder. Name one that `fecomn run` wrote.")
+        with self.reading(MANIFEST):
+            self.manifest = json.loads(self._bytes(MANIFEST))
+            if (version := self.manifest["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path / MANIFEST} has format version {version}, and this fecomn-r "
+                    f"reads up to {FORMAT_VERSION}. Upgrade fecomn-r."
+                )
+            if self.manifest["checksum"] != _own_sum(self.manifest):
+                raise ValueError("it was changed after the run")
+            sums = dict(self.manifest["files"])
+            if not all(_is_data(name) and Path(name).name == name for name in sums):
+                raise ValueError("it lists a file outside the folder")
+        self._files = {}
+        for name, expected in sums.items():
+            with self.reading(name):
+                self._files[name] = self._bytes(name)
+                if checksum(name, self._files[name]) != expected:
+                    raise ValueError("it was cut short or changed after the run")
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[None]:
+        """Within this block, whatever goes wrong is that file's fault."""
+        try:
+            yield
+        except FecomnError:
+            raise
+        except Exception as error:
+            cause = getattr(error, "strerror", None) or error
+            cause = f"it lacks {cause}" if isinstance(error, KeyError) else cause
+            raise InputError(
+                f"{self.path / name} cannot be used: {cause}. Restore the run folder from a copy, "
+                "or make the run again."
+            ) from None
+
+    def table(self, name: str, text: tuple[str, ...] = ()) -> pd.DataFrame:
+        """`text` names the columns that are never numbers, and where empty means empty."""
+        with self.reading(name):
+            return pd.read_csv(
+                io.BytesIO(self._files[name]),
+                float_precision="round_trip",
+                converters=dict.fromkeys(text, str),
+            )
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        with self.reading(name):
+            content = io.BytesIO(self._files[name])
+            with zipfile.ZipFile(content) as archive:
+                _check_size(sum(entry.file_size for entry in archive.infolist()))
+            content.seek(0)
+            return dict(np.load(content, allow_pickle=False))
+
+    def _bytes(self, name: str) -> bytes:
+        path = self.path / name
+        _check_size(path.stat().st_size)
+        if not path.is_file():
+            raise ValueError("it is not a file")
+        return path.read_bytes()
+
+
+def _check_size(size: int) -> None:
+    if size > limits.RUN_FILE_BYTES:
+        raise ValueError(f"it holds {size:,} bytes, and the limit is {limits.RUN_FILE_BYTES:,}")
+
+
+def _is_data(name: str) -> bool:
+    return name.endswith((".csv", ".npz"))
+
+
+def _own_sum(manifest: dict[str, Any]) -> str:
+    rest = {key: value for key, value in manifest.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
