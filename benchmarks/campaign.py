@@ -1,6 +1,7 @@
 """Replay measurement campaigns on fully measured plates, and check the model behind `suggest`.
 
 python benchmarks/campaign.py replay --seeds 0 48
+python benchmarks/campaign.py faces --seeds 0 8
 python benchmarks/campaign.py coverage
 python benchmarks/campaign.py error
 """
@@ -50,11 +51,25 @@ def campaign(table, seed, choose):
     return {"after 50": found[49], "after 100": found[99], "s a batch": seconds}
 
 
-def replay(seeds):
-    tables = {plate: read_table(plate).overview() for plate in PLATES}
+def plates():
+    return {plate: read_table(plate).overview() for plate in PLATES}
+
+
+def faces():
+    """Each plate without one of its elements: twelve smaller landscapes."""
+    return {
+        f"{name} without {element}": table[table[element] == 0]
+        .drop(columns=element)
+        .reset_index(drop=True)
+        for name, table in plates().items()
+        for element in table.columns[:-1]
+    }
+
+
+def replay(tables, seeds):
     scores = {}
     for name, choose in [("suggest", by_suggest), ("plain GP", by_plain_gp)]:
-        runs = {(p, seed): campaign(tables[p], seed, choose) for p in PLATES for seed in seeds}
+        runs = {(p, seed): campaign(tables[p], seed, choose) for p in tables for seed in seeds}
         scores[name] = pd.DataFrame(runs).T
         means = scores[name].groupby(level=0).mean()
         means.loc["mean"] = means.mean()
@@ -92,12 +107,15 @@ def error():
 
 
 if __name__ == "__main__":
+    jobs = {
+        "replay": lambda: replay(plates(), range(*args.seeds)),
+        "faces": lambda: replay(faces(), range(*args.seeds)),
+        "coverage": coverage,
+        "error": error,
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "what", nargs="?", choices=["replay", "coverage", "error"], default="replay"
-    )
+    parser.add_argument("what", nargs="?", choices=jobs, default="replay")
     parser.add_argument("--seeds", nargs=2, type=int, default=[0, 48], metavar=("FIRST", "END"))
     args = parser.parse_args()
-    jobs = {"replay": lambda: replay(range(*args.seeds)), "coverage": coverage, "error": error}
     with threadpool_limits(1):
         jobs[args.what]()

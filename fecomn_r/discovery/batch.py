@@ -100,7 +100,7 @@ def _greedy(
         lesson = covariance**2 @ (doubt / variances) / variances
         pick = np.where(free, novelty * (chance + lesson), -1).argmax()
         chosen[turn], explores[turn], free[pick] = pick, lesson[pick] > chance[pick], False
-        novelty = np.minimum(novelty, apart[pick])
+        novelty = np.minimum(novelty, apart[:, pick])
         # What this pick will tell cannot be learnt a second time.
         told = covariance[pick] / np.sqrt(variances[pick])
         covariance -= np.outer(told, told)

@@ -84,7 +84,7 @@ def suggest(
     # A pending sample is taken to come out as predicted, which settles its neighbourhood.
     z_known = np.append(z, guide().predict(pending))
     model = guide().refit(known, z_known) if len(pending) else guide()
-    by_composition = pd.Series(z_known).groupby(list(known.round(6).T)).mean().to_numpy(float)
+    by_composition = np.array(pd.Series(z_known).groupby(list(known.round(6).T)).mean(), float)
     picks, explores = batch.choose(model, by_composition, pending, options[free], n, rng)
     chosen = pd.DataFrame(options[free[picks]], columns=elements)
 

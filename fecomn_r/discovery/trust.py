@@ -2,11 +2,13 @@
 
 import math
 
+import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from fecomn_r.errors import InputError
+from fecomn_r.results import Floats
 
 FAR = 0.15
 """A composition is far when more than this share of its atoms sets it apart from every sample."""
@@ -20,17 +22,34 @@ def extrapolating(compositions: pd.DataFrame, measured: pd.DataFrame) -> NDArray
     These are those with any of an element never measured, with a share `BEYOND` its measured
     range, or `FAR` from every measurement.
     """
-    from scipy.spatial import KDTree
-
     seen = measured.loc[:, (measured > 0).any()]
     unseen = (compositions.drop(columns=seen.columns, errors="ignore") > 0).any(axis=1)
     points = compositions.reindex(columns=seen.columns, fill_value=0).to_numpy(float)
     low, high = seen.min().to_numpy() - BEYOND, seen.max().to_numpy() + BEYOND
     beyond = ((points < low - 1e-9) | (points > high + 1e-9)).any(axis=1)
-    # Each atom that is swapped counts twice in the Manhattan distance.
-    tree = KDTree(seen.drop_duplicates().to_numpy(float))
-    distance, _ = tree.query(points, p=1, distance_upper_bound=2 * FAR + 1e-6)
-    return unseen.to_numpy() | beyond | np.isinf(distance)
+    flags = unseen.to_numpy() | beyond
+    samples = np.array(seen.drop_duplicates(), float, order="C")
+    flags[~flags] = _far(np.array(points[~flags], order="C"), samples)
+    return flags
+
+
+@numba.njit(cache=True, nogil=True)
+def _far(points: Floats, samples: Floats) -> NDArray[np.bool_]:
+    """A k-d tree would take longer to import than this to run, and is slow with many elements."""
+    # An atom that is swapped counts twice in the Manhattan distance.
+    reach = 2 * FAR + 1e-9
+    far = np.ones(len(points), np.bool_)
+    for row in range(len(points)):
+        for sample in range(len(samples)):
+            distance = 0.0
+            for element in range(points.shape[1]):
+                distance += abs(points[row, element] - samples[sample, element])
+                if distance > reach:
+                    break
+            if distance <= reach:
+                far[row] = False
+                break
+    return far
 
 
 def conformal_margin(residuals: ArrayLike, level: float = 0.9) -> float:

@@ -49,7 +49,7 @@ class Kernel:
 
         def cost(z: Floats) -> tuple[float, Floats]:
             value, gradient = kernel_at(z)._misfit(roots, additive, y, counts)
-            return value + z @ z / 2, spread.T @ gradient + z
+            return float(value + z @ z / 2), spread.T @ gradient + z
 
         # The bounds keep the noise large enough for a Cholesky factor to exist.
         bounds, options = [(-8, 8)] * (d + 3), {"ftol": 1e-4, "maxiter": 40}
