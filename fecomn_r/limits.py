@@ -1,9 +1,10 @@
 """The largest inputs accepted. Past any of these, the refusal comes before the work."""
 
 FILE_BYTES = 50_000_000
-WORKBOOK_UNPACKED_BYTES = 100_000_000
+WORKBOOK_UNPACKED_BYTES = 70_000_000
 ROWS = 200_000
 LINES = 2_000_000
+LINE_LENGTH = 1_000_000
 COLUMNS = 1_000
 CELLS = 5_000_000
 ELEMENTS = 60

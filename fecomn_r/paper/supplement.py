@@ -99,7 +99,7 @@ def _from_descriptors(cells: Cells, columns: list[int], target: str | None) -> S
         data.notes[0].replace("given as fractions", "recovered from its 16 descriptors"),
         data.notes[1],
         how,
-        f"Its values for Fe, Co and Mn differ from this package's, and are used: {'; '.join(changed)}."
+        f"Its values for Fe, Co, Mn differ from the package's and are used: {'; '.join(changed)}."
         if changed
         else "This package's element values fit it, and are used.",
         *data.notes[2:],
@@ -194,9 +194,10 @@ def _fitted(fractions: Floats, values: Floats, given: Floats, unit: Floats) -> F
             found = _refined(found, tried, given[rows], unit[rows])
         return found, ((given[rows] - _moments(found, tried)) / unit[rows]).ravel()
 
-    some = slice(None, None, 1 + len(given) // 200)
-    start = np.zeros(values.size - 3)
-    fit = least_squares(lambda at: solved(at, some)[1], start, x_scale="jac", max_nfev=15)
+    def errors(changes: Floats) -> Floats:
+        return solved(changes, slice(None, None, 1 + len(given) // 200))[1]
+
+    fit = least_squares(errors, np.zeros(values.size - 3), x_scale="jac", max_nfev=15)
     return solved(fit.x, slice(None))[0]
 
 
@@ -213,7 +214,7 @@ def _refined(fractions: Floats, values: Floats, given: Floats, unit: Floats) -> 
 def _simplest(
     fractions: Floats, values: Floats, given: Floats, unit: Floats, ours: Floats
 ) -> Floats:
-    """For each property, our own values if they fit as well, or else the fewest decimals that do."""
+    """For each property, our values if they fit as well, or else the fewest decimals that do."""
 
     def misfit(candidate: Floats) -> Floats:
         errors = np.abs(_moments(fractions, candidate) - given) / unit

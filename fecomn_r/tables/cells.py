@@ -59,7 +59,7 @@ class Cells:
         columns = [
             column.to_numpy(float, na_value=np.nan)
             if column.dtype.kind in "iuf"
-            else np.where(column.isna(), None, column.to_numpy(object))
+            else np.where(column.isna(), "", column.to_numpy(object))
             for _, column in frame.items()
         ]
         headers = [" ".join(map(str, h)) if isinstance(h, tuple) else str(h) for h in frame.columns]

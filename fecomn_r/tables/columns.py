@@ -13,24 +13,6 @@ from fecomn_r.tables.cells import SAMPLE, Cells
 
 TOLERANCE = 0.03
 """How far a row's sum may be from the whole: six shares rounded to 0.17 come to 1.02."""
-# With the one-letter symbols, these also name units and quantities.
-_ALSO_WORDS = {
-    "Am",
-    "Ar",
-    "As",
-    "At",
-    "Cd",
-    "Cm",
-    "Cs",
-    "In",
-    "Pa",
-    "Pr",
-    "Ra",
-    "Re",
-    "Rh",
-    "Ru",
-    "Tc",
-}
 
 ElementColumns = dict[int, str]
 
@@ -100,13 +82,7 @@ def target_column(cells: Cells, used: Collection[int]) -> tuple[int, str]:
 def _may_hold_shares(cells: Cells, column: int) -> bool:
     """A column surely named after an element stays in, so that its wrong cells are reported."""
     name = cells.names[column]
-    return not _is_doubtful(name) or cells.is_numeric(column) or not cells.sample(column)
-
-
-def _is_doubtful(name: str) -> bool:
-    """Whether the name may mean something else: V for volts, y for a position, RA for a radius."""
-    symbol, _ = names.element_in(name) or ("", ())
-    return len(symbol) == 1 or symbol in _ALSO_WORDS or symbol not in name
+    return not names.is_doubtful(name) or cells.is_numeric(column) or not cells.sample(column)
 
 
 def _as_asked(cells: Cells, named: ElementColumns, elements: Sequence[str]) -> ElementColumns:
@@ -167,7 +143,7 @@ def _choices(cells: Cells, named: ElementColumns) -> Iterator[tuple[int, ...]]:
         styles.setdefault((names.element_in(cells.names[i]) or "  ")[1], []).append(i)
     several = [style for style in styles.values() if 1 < len(style) < len(named)]
     for family in [list(named), *several[:10]]:
-        doubtful = [i for i in family if _is_doubtful(cells.names[i])]
+        doubtful = [i for i in family if names.is_doubtful(cells.names[i])]
         fewer = chain.from_iterable(combinations(doubtful, n) for n in range(6))
         for dropped in islice(fewer, 500):
             columns = tuple(i for i in family if i not in dropped)

@@ -89,6 +89,8 @@ def _rows(name: str, text: str, separator: str) -> Rows:
         )
     if separator != " " and text.count(separator) > 2 * limits.CELLS:
         raise InputError(f"{name} has more than the limit of {limits.CELLS:,} cells.")
+    if max(map(len, io.StringIO(text, newline="")), default=0) > limits.LINE_LENGTH:
+        raise InputError(f"{name} has a line over the limit of {limits.LINE_LENGTH:,} characters.")
     rows: Rows = {}
     reader, line, width = _reader(text, separator, True), 1, 0
     try:

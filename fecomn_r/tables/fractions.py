@@ -38,6 +38,7 @@ def read_fractions(
 
     Refuses the table if it has any problem. Rows that are blank, and may be, come back as NaN.
     """
+    notes: list[str]
     if isinstance(columns, int):
         elements, amounts = _from_formulas(cells, columns, keep, may_be_blank)
         whole, notes, used = 1.0, [], [columns]
@@ -111,11 +112,11 @@ def _from_shares(
     whole, fits = whole_of(sums)
     listed = " + ".join(columns.values())
     expected = f"{whole:g}" if fits.any() else "1 or 100"
-    for row in np.flatnonzero(sound & ~fits):
+    for row in np.flatnonzero(sound & ~fits).tolist():
         cells.problems.append((row, -1, f"{listed} adds up to {sums[row]:g}, not {expected}."))
 
     counts = np.array([symbol not in UNCOUNTED or symbol in keep for symbol in columns.values()])
-    for row in np.flatnonzero(sound & fits & ~shares[:, counts].any(axis=1)):
+    for row in np.flatnonzero(sound & fits & ~shares[:, counts].any(axis=1)).tolist():
         cells.problems.append((row, -1, "holds only O or H, which count only with --keep."))
     elements = np.array(list(columns.values()))
     notes = []
@@ -123,10 +124,8 @@ def _from_shares(
         left = " and ".join(elements[~counts])
         notes.append(f"{left} was left out of the fractions. Count it with --keep.")
     if len(off := np.flatnonzero(fits & (np.abs(sums / whole - 1) > 1e-6))):
-        notes.append(
-            f"Normalised {counted(len(off), 'row')} adding up to between {sums[off].min():g} "
-            f"and {sums[off].max():g}."
-        )
+        worst = sums[off][np.abs(sums[off] - whole).argmax()]
+        notes.append(f"Normalised {counted(len(off), 'row')}; the farthest added up to {worst:g}.")
     return elements[counts].tolist(), shares[:, counts], whole, notes
 
 

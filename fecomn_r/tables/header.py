@@ -23,7 +23,7 @@ _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|[^0-9]*%|[mµμk]?[va](\W.*)?|[a-zµμ]+/[a-z].*|[mg]pa|m?ev|hv|°c|a\.u\.|units?"
     r"|(\w+ )?fraction"
 )
-_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|avg|median|std|min|max):?")
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|avg|median):?")
 
 
 def text_of(cell: object) -> str:
@@ -82,7 +82,7 @@ def to_cells(name: str, rows: Rows, wanted: Collection[str], separator: str | No
         # A name merged over two header rows stands in the upper one.
         header = [own or "".join(above[i : i + 1]) for i, own in enumerate(header)]
     units = []
-    if start < len(body) and _is_units(body[start]):
+    if start < len(body) and _is_units(body[start], header):
         units, skipped["of units"] = [text_of(cell) for cell in body[start]], [lines[start]]
         start += 1
     end = len(body)
@@ -130,7 +130,13 @@ def to_cells(name: str, rows: Rows, wanted: Collection[str], separator: str | No
     return replace(cells, notes=tuple(notes))
 
 
-def _is_units(row: Sequence[object]) -> bool:
+def _is_units(row: Sequence[object], header: Sequence[str]) -> bool:
+    # V and Pt/C look like units, but not where formulas belong.
+    if any(
+        (formula_rank(name) == 2 or len(header) == 1) and re.search("[A-Z]", str(cell))
+        for name, cell in zip(header, row, strict=False)
+    ):
+        return False
     given = [cell for cell in row if not is_missing(cell)]
     return not any(is_number(cell) or is_compound(cell) for cell in given) and any(
         _UNIT.fullmatch(str(cell).strip()) for cell in given

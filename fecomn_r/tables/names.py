@@ -17,6 +17,10 @@ _SHARE = _BY_MASS | {
     *("pct", "percent", "percentage", "per", "cent", "comp", "composition", "element"),
     *("nominal", "measured", "eds", "edx", "xrf", "icp", "xps", "含量"),
 }
+# Like the one-letter symbols, these also name units and quantities.
+_ALSO_WORDS = {
+    *("Am", "Ar", "As", "At", "Cd", "Cm", "Cs", "In", "Pa", "Pr", "Ra", "Re", "Rh", "Ru", "Tc")
+}
 _FORMULA = {"formula", "formulas", "formulae", "formel", "composition", "化学式"}
 _SAMPLE = {"catalyst", "compound", "material", "alloy", "oxide", "sample", "name"}
 _OVERPOTENTIAL = {"overpotential", "overpotentials", "op", "eta", "η", "过电位", "過電圧"}
@@ -43,16 +47,29 @@ def element_in(name: str) -> tuple[str, tuple[str, ...]] | None:
         if word.title() in symbols() and set(parts[:i] + parts[i + 1 :]) <= _SHARE
     ]
     if not found:
-        return None
+        # Such as "Ni dopant". Whether it is a share is for the sum to decide.
+        first = re.match(r"[A-Z][a-z](?=[ _]|[(\[][a-zµμ%])", name)
+        maybe = first and first[0] in symbols() and not is_spread(name)
+        return (name[:2], parts[1:]) if maybe else None
     i = min(found)[-1]
     if parts[i] == "at" and name.strip() != "At":
         return None
     return parts[i].title(), parts[:i] + parts[i + 1 :]
 
 
+def is_doubtful(name: str) -> bool:
+    """Whether an element's column may be something else: V for volts, RA for a radius."""
+    symbol, others = element_in(name) or ("", ())
+    return (
+        len(symbol) < 2 or symbol in _ALSO_WORDS or symbol not in name or not set(others) <= _SHARE
+    )
+
+
 def says_mass(name: str) -> bool:
     """Whether a name, a unit or a label over several columns says that shares are by mass."""
-    said = set(element[1] if (element := element_in(name)) else words(name))
+    if element := element_in(name):
+        return bool(set(element[1]) & (_BY_MASS | {"g", "mg"}))
+    said = set(words(name))
     return bool(said & _BY_MASS) and said <= _SHARE | _FORMULA | _SAMPLE | {"chemical"}
 
 

@@ -19,7 +19,7 @@ _WRITTEN_WITH = {
     mark: re.compile(
         rf"[-+]?(?=[{mark}]?[0-9])(?:{_GROUPED.format(other)}|[0-9]*+)(?:[{mark}][0-9]*+)?{_EXPONENT}"
     )
-    for mark, other in [".,", ",."]
+    for mark, other in [(".", ","), (",", ".")]
 }
 
 

@@ -51,11 +51,11 @@ PLATES = {
     ),
 }
 _FACE = ["Fe", "Co", "Mn"]
-MEASURED = (
+NAMES = (
     *(f"plate-{number}" for number in PLATES),
     *(f"fecomn-{n}" for n, plate in PLATES.items() if set(_FACE) <= set(plate.elements.split())),
+    SIMULATED,
 )
-NAMES = (*MEASURED, SIMULATED)
 
 
 def read_public(name: str) -> Cells:
@@ -73,6 +73,10 @@ def read_public(name: str) -> Cells:
         face = frame.loc[~frame[others].any(axis=1), [*_FACE, "overpotential_mV"]]
         frame = face.sort_values(_FACE, ignore_index=True)
     return replace(Cells.from_frame(frame, name), sha256=plate.sha256)
+
+
+def credit(sha256: str) -> str:
+    return CREDIT if any(plate.sha256 == sha256 for plate in PLATES.values()) else ""
 
 
 @cache

@@ -20,7 +20,7 @@ from fecomn_r.tables.files import read_file
 from fecomn_r.tables.fractions import read_fractions
 from fecomn_r.tables.layout import Layout
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.names import element_in
+from fecomn_r.tables.names import element_in, formula_rank
 
 Table = str | os.PathLike | pd.DataFrame
 Names = str | Iterable[str]
@@ -146,7 +146,9 @@ def measurements_in(
     name = f"{name} (target)" if name in fractions.columns else name
     simulated = bool(cells.sha256) and cells.sha256 == public.simulated_sha256()
     passed_over = [
-        i for i, own in enumerate(cells.names) if i not in (*used, column) and element_in(own)
+        i
+        for i, own in enumerate(cells.names)
+        if i not in (*used, column) and (element_in(own) or formula_rank(own) == 2)
     ]
     notes = [
         f"{cells.name}: {counted(len(compositions), 'simulated row' if simulated else 'row')} of "
@@ -156,18 +158,19 @@ def measurements_in(
         *([public.SIMULATED_NOTE] if simulated else []),
         *cells.notes,
         *conversions,
-        *([f"Not read as elements: {cells.titles(passed_over)}."] if passed_over else []),
+        *([f"Not read as composition: {cells.titles(passed_over)}."] if passed_over else []),
         *_remarks(cells, values, compositions),
     ]
-    content = np.column_stack([compositions, values[measured]]).tobytes()
+    numbers = np.column_stack([compositions, values[measured]])
+    content = " ".join(fractions.columns).encode() + numbers.tobytes()
     return Measurements(
         compositions,
         pd.Series(values[measured], name=name),
         name=cells.name,
-        sha256=cells.sha256 or hashlib.sha256(" ".join(fractions).encode() + content).hexdigest(),
+        sha256=cells.sha256 or hashlib.sha256(content).hexdigest(),
         notes=tuple(notes),
         pending=fractions[~measured].dropna().reset_index(drop=True),
-        credit=public.CREDIT if cells.name in public.MEASURED else "",
+        credit=public.credit(cells.sha256),
         simulated=simulated,
         layout=layout,
         separator=cells.separator,
@@ -187,6 +190,8 @@ def _remarks(cells: Cells, values: Floats, compositions: pd.DataFrame) -> Iterab
             f"Left out {len(empty):,} of {counted(len(cells), 'row')} for an empty target "
             f"({cells.places(empty)})."
         )
+    if absent := list(compositions.columns[~compositions.any()]):
+        yield f"No measured row holds {', '.join(absent)}."
     if repeats := int(compositions.duplicated().sum()):
         yield f"Kept {counted(repeats, 'replicate')} of compositions that occur earlier."
     usual = np.nanquantile(values, 0.5, method="lower")

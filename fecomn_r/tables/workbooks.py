@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -55,7 +56,7 @@ def _damage_reported(name: str) -> Iterator[None]:
     # A panic in calamine's Rust arrives as a BaseException of a class that cannot be imported.
     except BaseException as error:
         raise InputError(
-            f"{name} cannot be opened as a workbook: {quoted(error)}. Save it again as .xlsx or CSV."
+            f"{name} cannot be opened as a workbook: {quoted(error)}. Save it as .xlsx or CSV."
         ) from None
 
 
@@ -98,7 +99,7 @@ def _rows(name: str, book: CalamineWorkbook, title: str) -> Rows:
     with _damage_reported(name):
         sheet = book.get_sheet_by_name(title, load_merged_cells=False)
         check_size(name, sheet.height - SEARCHED, sheet.width)
-        grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        grid: Any = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     return {
         line: [cell.value if isinstance(cell, CellError) else cell for cell in row]
         for line, row in enumerate(grid, 1)

@@ -48,6 +48,7 @@ TOO_LARGE = [
     (limits.FILE_BYTES, text(lambda: HEAD.ljust(limits.FILE_BYTES + 1))),
     (limits.ROWS, text(lambda: HEAD + "1,0,4\n" * (limits.ROWS + 1))),
     (limits.LINES, text(lambda: HEAD + "\n" * limits.LINES)),
+    (limits.LINE_LENGTH, text(lambda: HEAD + "ab " * 16_000_000)),
     (limits.COLUMNS, text(lambda: HEAD + "1," * limits.COLUMNS + "1")),
     (limits.CELLS, text(lambda: "Fe,Co," + "a," * 900 + "OP\n" + "1,0\n" * 10_000)),
     (limits.CELLS, text(lambda: HEAD + "10," * 3 * limits.CELLS)),

@@ -46,6 +46,7 @@ def test_element_headers_and_scales(style, whole):
     "text",
     [
         "Fe (wt%),Al (wt%),y\n50,50,1",
+        "Fe (mg),Al (mg),y\n50,50,1",
         "w_Fe,w_Al,y\n0.5,0.5,1",
         "Fe,Al,y\nwt%,wt%,mV\n50,50,1",
         "Composition (wt.%),,\nFe,Al,y\n50,50,1",
@@ -79,13 +80,21 @@ def test_element_columns_are_those_that_add_up(whole):
     others = {"No": [1, 2, 3, 4], "V": [1.6, 1.5, 1.7, 1.6], "x": [0, 1, 0, 1], "y": [0, 0, 1, 1]}
     data = read_table(shares.assign(**others, OP=CLEAN["OP"]))
     assert_clean(data)
-    assert 'Not read as elements: "V", "y".' in data.notes
+    assert 'Not read as composition: "V", "y".' in data.notes
 
 
 def test_v_is_vanadium_when_it_adds_up():
     assert read_table(CLEAN.rename(columns={"Mn": "V"})).elements == ["Fe", "Co", "V"]
     doped = pd.DataFrame({"Fe": [49.5, 60, 30], "Co": [50, 40, 69], "V": [0.5, 0, 1], "OP": 1})
     assert list(read_table(doped).compositions["V"]) == [0.005, 0, 0.01]
+
+
+def test_an_odd_header_is_an_element_if_the_sum_needs_it(saved):
+    data = read_table(
+        saved("Fe,Co,Ni dopant,Co leached,formula,OP\n50,49,1,0.3,a,4\n50,50,0,1,b,5")
+    )
+    assert list(data.compositions["Ni"]) == [0.01, 0]
+    assert 'Not read as composition: "Co leached", "formula".' in data.notes
 
 
 def test_oxygen_column_counts_only_when_asked_for(saved):
@@ -241,6 +250,8 @@ def test_compositions_keep_every_row_and_the_index(saved):
     for header in ["", "formula\n", "what to make\n"]:
         path = saved(header + "Fe0.5 Co0.5\nFe0.1 Co0.9\n")
         assert list(read_compositions(path)["Fe"]) == [0.5, 0.1]
+    assert list(read_compositions(saved("formula\nV\nFe\n"))["V"]) == [1, 0]
+    assert "Pt/C" in refusal(saved("id,formula\na,Pt/C\nb,FeCo\n"), reader=read_compositions)
 
 
 @pytest.mark.parametrize(
