@@ -76,6 +76,16 @@ class Benchmark(Printable):
         """All rows as that algorithm sees them."""
         return self.algorithms[algorithm].select(_fractions(self.data), self.descriptors.to_numpy())
 
+    def warnings(self) -> list[str]:
+        """What anyone who uses these models must know."""
+        lines = ["The training data are simulated."] if self.data.simulated else []
+        if not self.beats_mean:
+            lines.append(
+                "No algorithm is clearly better than predicting the mean. Do not rely on the "
+                "predictions."
+            )
+        return lines
+
     def summary(self) -> list[str]:
         best, mean = self.row(self.best), self.row("mean")
         python = " (a Python model)" if best["language"] == "Python" else ""
@@ -83,15 +93,9 @@ class Benchmark(Printable):
             f"{self.best}{python} has the least cross-validated error: RMSE {best['rmse']:.3g} ± "
             f"{best['rmse_se']:.2g}, against {mean['rmse']:.3g} for predicting the mean."
         ]
-        if not self.beats_mean:
-            lines.insert(
-                0,
-                "No algorithm is clearly better than predicting the mean. Do not rely on these "
-                "predictions.",
-            )
         if self.tied:
             lines.append(f"These cannot be told from {self.best}: {', '.join(self.tied)}.")
-        return (["These data are simulated."] if self.data.simulated else []) + lines
+        return self.warnings() + lines
 
     def overview(self) -> pd.DataFrame:
         shown = ["algorithm", "status", "rmse", "rmse_se", "mae", "test_rmse", "resamples"]

@@ -1,0 +1,3 @@
+from fecomn_r.cli import main
+
+main()

@@ -1,0 +1,140 @@
+"""Results on standard output: tables for a person, CSV for a pipe."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fecomn_r import progress
+from fecomn_r.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fecomn_r.models.benchmark import Benchmark
+
+SHOWN_ROWS = 200
+
+
+def say(lines: Iterable[str]) -> None:
+    print(*lines, sep="\n", flush=True)
+
+
+def show(frame: pd.DataFrame) -> None:
+    """A table too wide for the terminal is cut into blocks of columns, never into ellipses."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console(width=None if sys.stdout.isatty() else 160)
+    blocks: list[list[tuple[Column, list[str]]]] = [[]]
+    used = 0
+    for name, column in frame.head(SHOWN_ROWS).items():
+        cells = [_cell(value) for value in column]
+        width = min(max(map(len, [str(name), *cells])), 24) + 2
+        if used + width > console.width and blocks[-1]:
+            blocks.append([])
+            used = 0
+        used += width
+        side = "right" if column.dtype.kind in "if" else "left"
+        blocks[-1].append((Column(Text(str(name)), justify=side, overflow="fold"), cells))  # type: ignore[arg-type]
+    for block in blocks:
+        table = Table(
+            *(column for column, _ in block),
+            box=box.SIMPLE_HEAD,
+            pad_edge=False,
+            collapse_padding=True,
+            show_edge=False,
+        )
+        for row in zip(*(cells for _, cells in block), strict=True):
+            table.add_row(*map(Text, row))
+        console.print(table, "")
+    if len(frame) > SHOWN_ROWS:
+        progress.note(f"Showing {SHOWN_ROWS} of {len(frame):,} rows. Use --out FILE for all.")
+
+
+def show_benchmark(compared: Benchmark) -> None:
+    show(compared.overview())
+    board = compared.leaderboard
+    troubled = board[board["note"].str.contains("failed")]
+    progress.note(
+        *compared.notes, *(f"{row.algorithm}: {row.note}" for row in troubled.itertuples())
+    )
+    if (board["status"] == "stopped").any():
+        progress.note(
+            "stopped: clearly beaten on the resamples shown. --exhaustive scores them all."
+        )
+
+
+def emit(
+    frame: pd.DataFrame, out: Path | None, as_csv: Callable[[pd.DataFrame], str] | None = None
+) -> None:
+    """To the file `out`; or else to standard output, as CSV unless that is a terminal."""
+    from fecomn_r.tables.writing import to_csv
+
+    if out is not None:
+        write_new(out, (as_csv or to_csv)(frame))
+    elif sys.stdout.isatty():
+        show(frame)
+    else:
+        print((as_csv or to_csv)(frame), end="", flush=True)
+
+
+def check_new(out: Path | None) -> None:
+    """A file of suggestions may hold measurements by now, so none is ever overwritten."""
+    if out is None:
+        return
+    if out.is_dir() or (out.is_file() and out.stat().st_size):
+        raise InputError(f"{out} is there already, and is never overwritten. Name another.")
+    if not out.parent.is_dir():
+        raise InputError(f"{out} cannot be written: there is no folder {out.parent}.")
+
+
+def write_new(out: Path, text: str) -> None:
+    check_new(out)
+    try:
+        out.write_text(text, "utf-8", newline="")
+    except OSError as error:
+        if out.is_file():
+            out.unlink()
+        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
+    progress.note(f"Wrote {out}")
+
+
+def run_folder(out: Path | None, table: str) -> Path:
+    """`out`, or a name under runs/ that is free now."""
+    from fecomn_r.runs.storage import check_free
+
+    if out is None:
+        stem = f"{Path(table).stem[:40]}-{datetime.now():%Y%m%d-%H%M%S}"
+        names = (Path("runs", f"{stem}-{number}" if number else stem) for number in count())
+        out = next(name for name in names if not name.exists())
+    return check_free(out)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return (
+            "" if value != value else f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+        )
+    return "" if value is None else str(value)
+
+
+def by_formula(frame: pd.DataFrame) -> pd.DataFrame:
+    """For a person, one formula reads better than a column per element."""
+    from fecomn_r.chemistry.elements import symbols
+    from fecomn_r.chemistry.formulas import format_formula
+
+    elements = [name for name in frame.columns if name in symbols()]
+    shown = frame.drop(columns=elements)
+    shown.insert(
+        0, "composition", [format_formula(row, 3) for row in frame[elements].to_dict("records")]
+    )
+    return shown
