@@ -57,7 +57,8 @@ def save_run(
         manifest["chapter"] = vars(chapter) | {"tables": text}
         tables |= chapter.tables
     files = _files(findings.benchmark) | _csv_files(tables) | _model_files(findings, refits)
-    return write_folder(folder, manifest, files | render(findings, chapter))
+    files |= render(findings, refits, chapter, versions=manifest["versions"]["python"])
+    return write_folder(folder, manifest, files)
 
 
 def _manifest(compared: Benchmark) -> dict[str, Any]:

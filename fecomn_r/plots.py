@@ -1,0 +1,23 @@
+"""A run's figures, one by one. Each function takes a run and optional axes, and returns the axes.
+
+None shows or saves anything, or touches pyplot. Use `ax.figure.savefig` to write a file.
+"""
+
+from fecomn_r.report.data_plots import compared, correlation, data, trend
+from fecomn_r.report.maps import prediction_map, uncertainty_map
+from fecomn_r.report.model_plots import predicted, ranking, tuning
+from fecomn_r.report.shap_plots import effects, shap
+
+__all__ = [
+    "compared",
+    "correlation",
+    "data",
+    "effects",
+    "predicted",
+    "prediction_map",
+    "ranking",
+    "shap",
+    "trend",
+    "tuning",
+    "uncertainty_map",
+]

@@ -1,0 +1,135 @@
+"""Results as the text of HTML tables."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.chemistry.descriptors import pretty_name
+from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r.discovery.explain import Explanation
+from fecomn_r.models.benchmark import Benchmark
+
+MISSING = "–"
+
+
+@dataclass(frozen=True)
+class Cells:
+    headers: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    kinds: list[str]
+    """A CSS class for each row."""
+
+
+def number(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if pd.isna(value):
+        return MISSING
+    if isinstance(value, int | np.integer):
+        return str(value)
+    if isinstance(value, float | np.floating):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return str(value)
+
+
+def cells(table: pd.DataFrame, numeric: Sequence[str] = (), kinds: Sequence[str] = ()) -> Cells:
+    """`numeric` names the columns that are text already, but align as numbers."""
+    return Cells(
+        [str(name) for name in table],
+        [[number(value) for value in row] for row in table.itertuples(index=False)],
+        [name in numeric or column.dtype.kind in "iuf" for name, column in table.items()],
+        list(kinds) or [""] * len(table),
+    )
+
+
+def leaderboard(benchmark: Benchmark, chosen: str) -> Cells:
+    least = benchmark.row(benchmark.best)["rmse"]
+    scores = ["RMSE", "MAE", "MSE", "test RMSE", "test MAE", "test R²"]
+    rows = []
+    for row in benchmark.leaderboard.to_dict("records"):
+        name, status = row["algorithm"], row["status"]
+        shown = [
+            _score(row, "rmse", least),
+            _score(row, "mae", least),
+            _score(row, "mse", least**2),
+            _fixed(row["test_rmse"], least),
+            _fixed(row["test_mae"], least),
+            _fixed(row["test_r2"], 1),
+        ]
+        remarks = [
+            "makes the predictions" if name == chosen else "",
+            f"cannot be told from {benchmark.best}"
+            if row["tied"] and name != benchmark.best
+            else "",
+            row["note"] if isinstance(row["note"], str) else "",
+        ]
+        label = f"{name} (Python model)" if row["language"] == "Python" else name
+        rows.append([label, status, *shown, "; ".join(filter(None, remarks))])
+    table = pd.DataFrame(rows, columns=["algorithm", "status", *scores, "remarks"])
+    board = benchmark.leaderboard
+    kinds = board["status"].mask(board["algorithm"] == chosen, "chosen")
+    return cells(
+        table if len(benchmark.folds.test) else table.drop(columns=scores[3:]), scores, list(kinds)
+    )
+
+
+def tuning(benchmark: Benchmark) -> Cells:
+    rows, board = [], benchmark.leaderboard.query("status != 'baseline'")
+    for row in board.itertuples():
+        states = benchmark.tuning.loc[benchmark.tuning["algorithm"] == row.algorithm, "status"]
+        params = sorted(json.loads(row.params).items())
+        best = ", ".join(f"{name} = {number(value)}" for name, value in params if value != "none")
+        best = MISSING if row.status == "failed" else best or "nothing to tune"
+        counts = [len(states), *(int(states.eq(state).sum()) for state in ("stopped", "failed"))]
+        rows.append([row.algorithm, best, *counts])
+    headers = ["algorithm", "best settings", "grid points", "stopped", "failed"]
+    return cells(pd.DataFrame(rows, columns=headers), kinds=list(board["status"]))
+
+
+def compositions(table: pd.DataFrame, elements: Sequence[str]) -> Cells:
+    """Rows of a screen or of suggestions, with a formula for their fractions."""
+    shares = table.filter(items=elements).to_dict("records")
+    width = (table["upper"] - table["lower"]).median() / 2
+    shown = pd.DataFrame(
+        {
+            "composition (at%)": [format_formula(row, 3) for row in shares],
+            "prediction": [_fixed(value, width) for value in table["prediction"]],
+            "90% interval": [
+                f"{_fixed(low, width)} to {_fixed(high, width)}"
+                for low, high in zip(table["lower"], table["upper"], strict=True)
+            ],
+            **{name: list(table[name]) for name in ("extrapolating", "reason") if name in table},
+        }
+    )
+    return cells(shown, ["prediction", "90% interval"])
+
+
+def importance(explanation: Explanation, most: int) -> Cells:
+    table = explanation.importance(grouped=True).head(most)
+    top = table["mean_abs_shap"].iloc[0]
+    shown = {
+        "descriptor": [pretty_name(name).replace("=", " = ") for name in table["descriptor"]],
+        "mean |SHAP|": [_fixed(value, top) for value in table["mean_abs_shap"]],
+        "r with its SHAP values": [_fixed(value, 1) for value in table["direction"]],
+    }
+    return cells(pd.DataFrame(shown), list(shown)[1:])
+
+
+def _score(row: dict[str, Any], name: str, scale: float) -> str:
+    value = _fixed(row[name], scale)
+    if row["status"] in ("ok", "baseline"):
+        return f"{value} ± {_fixed(row[f'{name}_se'], scale)}"
+    return f"({value})" if row["status"] == "stopped" else MISSING
+
+
+def _fixed(value: float, scale: float) -> str:
+    """With the decimals that give `scale` three digits, so that a column lines up."""
+    if not (1e-6 < scale < 1e9 and abs(value) < 1e9):
+        return number(value)
+    return f"{value:z,.{max(0, 2 - math.floor(math.log10(scale)))}f}"

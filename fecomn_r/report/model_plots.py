@@ -1,0 +1,119 @@
+"""How well the algorithms predict."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.report import canvas
+from fecomn_r.report.canvas import BLUE, GREY, INK, RED, Source, findings_of, finish, target_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+HOLLOW = {"mfc": "none", "color": GREY}
+
+
+def tuning(source: Source, ax: Axes | None = None) -> Axes:
+    """The cross-validated RMSE of every grid point, a row per algorithm."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    findings = findings_of(source)
+    board, ax, mean = _rows(findings.benchmark.leaderboard, ax)
+    points = findings.benchmark.tuning.dropna(subset="mse")
+    rmse = np.sqrt(points["mse"])
+    rows = points["algorithm"].map({name: row for row, name in enumerate(board["algorithm"])})
+    # The golden ratio spreads the points of a row evenly, with no random numbers.
+    spread = rows + 0.5 * ((0.5 + 0.618 * points.groupby("algorithm").cumcount()) % 1 - 0.5)
+    full, best = points["status"] == "ok", board[board["status"] == "ok"]
+    handles = ax.plot(rmse[full], spread[full], "o", ms=4, mew=0, alpha=0.6, color=BLUE)
+    handles[0].set_label("a grid point")
+    handles += ax.plot(best["rmse"], best.index, "|", ms=13, mew=2, color=RED, label="the best")
+    if not full.all():
+        handles += ax.plot(
+            rmse[~full], spread[~full], "o", ms=3.5, mew=0.7, label="stopped early", **HOLLOW
+        )
+    if rmse.max() > 6 * rmse.min() > 0:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if rmse.max() < 200 * rmse.min() else (1,), numticks=6)
+        )
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_locator(NullLocator())
+    canvas.legend_below(ax, [*handles, mean])
+    return finish(ax, findings, f"RMSE of {target_of(findings)}")
+
+
+def ranking(source: Source, ax: Axes | None = None) -> Axes:
+    """Each algorithm's cross-validated RMSE with its standard error, and its test RMSE."""
+    findings = findings_of(source)
+    board, ax, mean = _rows(findings.benchmark.leaderboard, ax)
+    full, stopped = (board[board["status"] == status] for status in ("ok", "stopped"))
+    label = "cross-validation ± SE"
+    handles: list = [
+        ax.errorbar(full["rmse"], full.index, xerr=full["rmse_se"], fmt="o", c=BLUE, label=label)
+    ]
+    if full["test_rmse"].notna().any():
+        handles += ax.plot(
+            full["test_rmse"], full.index + 0.22, "D", ms=4, color=RED, label="test rows"
+        )
+    if len(stopped):
+        handles += ax.plot(stopped["rmse"], stopped.index, "o", label="stopped early", **HOLLOW)
+    canvas.legend_below(ax, [*handles, mean])
+    return finish(ax, findings, f"RMSE of {target_of(findings)}")
+
+
+def predicted(source: Source, ax: Axes | None = None, *, fitted: bool = False) -> Axes:
+    """Predicted against measured, for rows that the predicting model had not seen.
+
+    `fitted` adds the final model's values for its own rows, which flatter it.
+    """
+    findings = findings_of(source)
+    benchmark, algorithm = findings.benchmark, findings.algorithm
+    folds, y = benchmark.folds, benchmark.data.target.to_numpy()
+    ax = ax or canvas.new_axes(5.1, left=1.1, right=0.6, bottom=1.25)[0]
+    style, handles = canvas.dots(len(y)), []
+    if fitted:
+        seen = findings.predictor.measured.index
+        values = findings.predictor.model.predict(benchmark.matrix(algorithm)[seen])
+        label = f"fitted: the final model on its own {len(seen):,} rows"
+        crosses = style | {"marker": "+", "linewidths": 0.8}
+        handles.append(ax.scatter(y[seen], values, color=GREY, label=label, **crosses))
+    # A mean over the repeats would be an ensemble's prediction, and closer than any one model's.
+    repeat = f", repeat 1 of {folds.repeats}" if folds.repeats > 1 else ""
+    label = f"held out: {len(folds.training):,} training rows in cross-validation{repeat}"
+    held_out = benchmark.held_out[algorithm][0]
+    handles.append(ax.scatter(y[folds.training], held_out, color=BLUE, label=label, **style))
+    if np.isfinite(tested := benchmark.test_predictions.get(algorithm, np.nan)).any():
+        label = f"test: {len(folds.test):,} rows, by a fit to the training rows"
+        handles.append(
+            ax.scatter(y[folds.test], tested, color=RED, marker="D", label=label, **style)
+        )
+    ends = np.array([ax.get_xlim(), ax.get_ylim()])
+    span, margin = np.array([ends.min(), ends.max()]), findings.predictor.margin
+    ax.fill_between(span, span - margin, span + margin, color=BLUE, alpha=0.09, lw=0, zorder=0)
+    ax.plot(span, span, color=INK, linewidth=0.8, zorder=0.5)
+    ax.set(xlim=span, ylim=span, aspect="equal")
+    ax.locator_params(nbins=7)
+    note = f"{algorithm}\nband: 90% interval, ±{margin:.3g}"
+    ax.text(0.03, 0.98, note, transform=ax.transAxes, va="top", fontsize="small")
+    canvas.legend_below(ax, handles, 0.55, columns=1)
+    target = target_of(findings)
+    return finish(ax, findings, f"Measured {target}", f"Predicted {target}")
+
+
+def _rows(leaderboard: pd.DataFrame, ax: Axes | None) -> tuple[pd.DataFrame, Axes, Line2D]:
+    """The algorithms, axes with a row for each, and the line of predicting the mean."""
+    baseline = leaderboard["status"] == "baseline"
+    board, names = leaderboard[~baseline].reset_index(drop=True), []
+    for row in board.itertuples():
+        remarks = [word for word in (row.language, row.status) if word not in ("R", "ok")]
+        names.append(f"{row.algorithm} ({', '.join(remarks)})" if remarks else row.algorithm)
+    ax = ax or canvas.row_axes(names, bottom=1.0)
+    canvas.name_rows(ax, names)
+    ax.locator_params(axis="x", nbins=5)
+    rmse = leaderboard.loc[baseline, "rmse"].iloc[0]
+    return board, ax, ax.axvline(rmse, color=INK, ls="--", lw=0.9, label="predicting the mean")

@@ -1,0 +1,129 @@
+"""The numbers behind the maps: predictions on a line or a triangle of compositions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r.discovery.findings import Findings
+from fecomn_r.discovery.refits import Refits
+from fecomn_r.discovery.trust import extrapolating
+from fecomn_r.errors import FitError, InputError
+from fecomn_r.r.tasks import Compute
+from fecomn_r.results import Floats, Integers
+
+SLICES = 3
+SLICE_DIVISIONS = 40
+NEAR = 0.025
+"""A composition lies in a slice when no more than this share of its atoms lies outside it."""
+RAISED = 0.1
+EFFECT_PREDICTIONS = 1_500
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Values on an even lattice of two or three elements, while the others are held."""
+
+    elements: list[str]
+    held: dict[str, float]
+    parts: Integers
+    """[point, element]: whole numbers with the same sum in every row."""
+    values: Floats
+    outside: np.ndarray
+    """Which points are extrapolations."""
+
+    @property
+    def total(self) -> float:
+        """The share of all atoms that `elements` divide among them."""
+        return 1 - sum(self.held.values())
+
+    @property
+    def compositions(self) -> pd.DataFrame:
+        shares = self.total * self.parts / self.parts[0].sum()
+        return pd.DataFrame(shares, columns=self.elements).assign(**self.held)
+
+    @property
+    def held_formula(self) -> str:
+        return format_formula(self.held, 3)
+
+    def within(self, compositions: pd.DataFrame) -> pd.DataFrame:
+        """The shares of `elements` in those compositions that lie in this slice."""
+        others = compositions.drop(columns=self.elements, errors="ignore")
+        others = others.reindex(columns=others.columns.union(list(self.held))).fillna(0)
+        apart = (others - [self.held.get(name, 0) for name in others]).abs().sum(axis=1)
+        shares = compositions.reindex(columns=self.elements).fillna(0)
+        return shares[(apart <= NEAR + 1e-9) & shares.any(axis=1)]
+
+
+def commonest(compositions: pd.DataFrame) -> list[str]:
+    """The elements that are present, those in most rows first."""
+    counts = (compositions > 0).sum().sort_values(ascending=False, kind="stable")
+    return list(counts.index[counts > 0])
+
+
+def slices(findings: Findings) -> list[list[str]]:
+    """The elements of each map: those of the best composition lead, then the commonest."""
+    elements, best = findings.predictor.elements, findings.screen.best
+    if len(elements) <= 3:
+        return [elements]
+    ranked = sorted(commonest(findings.predictor.measured), key=lambda name: -best[name])
+    return [list(trio) for trio in combinations(ranked[: SLICES + 2], 3)][:SLICES]
+
+
+def predictions(findings: Findings, elements: Sequence[str] | None = None) -> Surface:
+    """On the 1% grid, or more coarsely on a slice, of which a report has several."""
+    surface = _lattice(findings, elements, 100)
+    return replace(surface, values=findings.predictor.values(surface.compositions))
+
+
+def spread(
+    findings: Findings, refits: Refits, compute: Compute, elements: Sequence[str] | None = None
+) -> Surface:
+    """The standard deviation over the refits. Only forests predict fast enough for a fine grid."""
+    surface = _lattice(findings, elements, 50 if refits.forests else 20)
+    again = refits.predict(findings.predictor.matrix(surface.compositions), compute)
+    if len(again) < 2:
+        raise FitError(f"{findings.algorithm} could not be refitted on bootstrap samples.")
+    return replace(surface, values=again.std(axis=0, ddof=1))
+
+
+def element_effects(findings: Findings) -> pd.DataFrame:
+    """Per element, best first: the change in prediction as it replaces `RAISED` of the atoms.
+
+    `mean`, `low` and `high` (the middle 80%) are over a seeded sample of the measured compositions.
+    """
+    predictor, elements = findings.predictor, findings.predictor.elements
+    start = predictor.measured[elements].drop_duplicates()
+    start = start.sample(min(len(start), EFFECT_PREDICTIONS // len(elements)), random_state=0)
+    moved = (1 - RAISED) * start.to_numpy() + RAISED * np.eye(len(elements))[:, None]
+    raised = pd.DataFrame(np.vstack(list(moved)), columns=elements)
+    change = predictor.values(raised).reshape(len(elements), -1) - predictor.values(start)
+    low, high = np.quantile(change, [0.1, 0.9], axis=1)
+    guessed = extrapolating(raised, predictor.measured).reshape(change.shape).mean(axis=1) > 0.5
+    columns = {"mean": change.mean(axis=1), "low": low, "high": high, "extrapolating": guessed}
+    table = pd.DataFrame(columns, elements)
+    return table.sort_values("mean", ascending=not findings.maximize, kind="stable")
+
+
+def _lattice(findings: Findings, elements: Sequence[str] | None, divisions: int) -> Surface:
+    known, best = findings.predictor.elements, findings.screen.best
+    chosen, count = list(slices(findings)[0] if elements is None else elements), min(len(known), 3)
+    if len(chosen) != count or len(set(chosen) & set(known)) != count:
+        raise InputError(f"A map takes {count} of {', '.join(known)}, not {chosen}.")
+    if not best[chosen].any():
+        raise InputError(
+            f"The best composition, {format_formula(best.to_dict())}, has none of "
+            f"{', '.join(chosen)}, so no such slice passes through it. Include one of its elements."
+        )
+    divisions = divisions if len(known) <= 3 else min(divisions, SLICE_DIVISIONS)
+    held = {name: float(share) for name, share in best.drop(chosen).items() if share}
+    first, second = np.triu_indices(divisions + 1)
+    parts = np.column_stack([first, second - first, divisions - second])
+    if count == 2:
+        parts = parts[second == divisions, :2]
+    surface = Surface(chosen, held, parts, np.empty(0), np.empty(0))
+    outside = extrapolating(surface.compositions, findings.predictor.measured)
+    return replace(surface, outside=outside)
