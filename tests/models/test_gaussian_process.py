@@ -1,0 +1,139 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern
+
+from fecomn_r import limits
+from fecomn_r.errors import InputError
+from fecomn_r.models import gaussian_process
+from fecomn_r.models.gaussian_process import GaussianProcess
+from fecomn_r.models.kernel import Kernel, _curves
+from fecomn_r.tables.reading import read_table
+
+
+def truth(x):
+    return 400 - 200 * x[:, 0] * x[:, 1] + 20 * np.sin(6 * x[:, 0])
+
+
+def simulated(rows, elements=3, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.dirichlet(np.ones(elements), rows)
+    return x, truth(x) + rng.normal(size=rows)
+
+
+X, Y = simulated(50)
+NEW, _ = simulated(200, seed=1)
+
+
+def rms(errors):
+    return np.sqrt(np.mean(errors**2))
+
+
+def test_learns_a_smooth_surface_within_the_sampled_range():
+    inside = NEW[NEW[:, 0] <= X[:, 0].max()]
+    assert rms(GaussianProcess.fit(X, Y).predict(inside) - truth(inside)) < 0.1 * Y.std()
+
+
+def test_agrees_with_scikit_learn_given_the_kernel():
+    lengths = np.array([0.5, 1.0, 2.0])
+    x, y = np.vstack([X, X[:5]]), np.append(Y, Y[:5] + 3)
+    start = GaussianProcess(Kernel(lengths, 2.0, 0.0, 0.1), 1.0, X, Y, Y, 0.0)
+    ours = start.refit(x, y)
+    kernel = ConstantKernel(2.0) * Matern(lengths, nu=1.5) + ConstantKernel(1.0)
+    theirs = GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None)
+    mean, covariance = theirs.fit(np.sqrt(x), y - ours.offset).predict(
+        np.sqrt(NEW), return_cov=True
+    )
+    covariance += 0.1 * np.eye(len(NEW))
+    np.testing.assert_allclose(ours.predict(NEW), mean + ours.offset)
+    np.testing.assert_allclose(ours.covariance(NEW), covariance, atol=1e-9)
+    np.testing.assert_allclose(ours.deviation(NEW) ** 2, covariance.diagonal())
+
+
+def test_likelihood_gradient_matches_differences():
+    roots, counts = np.sqrt(X), np.arange(50.0) % 3 + 1
+    additive, y = _curves(roots) @ _curves(roots).T, (Y - Y.mean()) / Y.std()
+
+    def misfit(logs):
+        return Kernel.from_array(np.exp(logs))._misfit(roots, additive, y, counts)
+
+    logs = np.log([0.5, 1, 2, 1.5, 0.2, 0.05])
+    differences = approx_fprime(logs, lambda at: misfit(at)[0], 1e-6)
+    np.testing.assert_allclose(misfit(logs)[1], differences, rtol=1e-3)
+
+
+def test_held_out_equals_refitting_without_all_replicates():
+    x, y = np.vstack([X, X[:1]]), np.append(Y, Y[0] + 5)
+    model = GaussianProcess.fit(x, y)
+    residuals, deviations = model.held_out(x, y)
+    without = model.refit(X[1:], Y[1:])
+    np.testing.assert_allclose(residuals[[0, -1]], y[[0, -1]] - without.predict(X[:1]), atol=0.02)
+    assert deviations[0] == pytest.approx(without.deviation(X[:1])[0])
+
+
+@pytest.mark.parametrize("unit", [1e-3, -1, 1e200, 1e-200])
+def test_unit_and_sign_change_nothing(unit):
+    expected = GaussianProcess.fit(X, Y).predict(NEW)
+    np.testing.assert_allclose(GaussianProcess.fit(X, Y * unit).predict(NEW) / unit, expected)
+
+
+def test_row_order_and_threads_change_nothing():
+    orders = [np.random.default_rng(seed).permutation(50) for seed in range(4)]
+    with ThreadPoolExecutor(2) as threads:
+        models = list(threads.map(lambda order: GaussianProcess.fit(X[order], Y[order]), orders))
+    for model in models:
+        np.testing.assert_array_equal(model.predict(NEW), GaussianProcess.fit(X, Y).predict(NEW))
+
+
+def test_prediction_in_blocks_equals_row_by_row():
+    model = GaussianProcess.fit(X, Y)
+    alone = np.concatenate([model.predict(row[None]) for row in NEW])
+    np.testing.assert_allclose(model.predict(np.tile(NEW, (150, 1))), np.tile(alone, 150))
+    assert model.predict(NEW[:0]).shape == (0,)
+
+
+def test_survives_an_npz_file():
+    model, file = GaussianProcess.fit(X, Y), io.BytesIO()
+    np.savez(file, **model.arrays())
+    file.seek(0)
+    loaded = GaussianProcess.from_arrays(dict(np.load(file, allow_pickle=False)))
+    np.testing.assert_array_equal(loaded.predict(NEW), model.predict(NEW))
+
+
+@pytest.mark.parametrize("damage", [{"weights": Y[:3]}, {"centres": Y}, {"scale": np.nan}])
+def test_damaged_arrays_are_refused(damage):
+    with pytest.raises(InputError, match="arrays"):
+        GaussianProcess.from_arrays(GaussianProcess.fit(X, Y).arrays() | damage)
+
+
+def test_constant_target_and_one_composition():
+    np.testing.assert_allclose(GaussianProcess.fit(X, np.full(50, 7.0)).predict(NEW), 7)
+    np.testing.assert_allclose(GaussianProcess.fit(X[[0, 0]], [1.0, 3.0]).predict(NEW), 2)
+
+
+def test_past_the_exact_size_every_row_still_counts(monkeypatch):
+    monkeypatch.setattr(gaussian_process, "CENTRES", 100)
+    x, y = simulated(2000)
+    model = GaussianProcess.fit(x, y)
+    assert (len(model.centres), model.counts.sum()) == (100, 2000)
+    subset = GaussianProcess.fit(x[:100], y[:100])
+    assert rms(model.predict(NEW) - truth(NEW)) < 0.7 * rms(subset.predict(NEW) - truth(NEW))
+    assert rms(model.held_out(x, y)[0]) == pytest.approx(1, abs=0.2)
+
+
+def test_refusals():
+    with pytest.raises(InputError, match="20,000 rows"):
+        GaussianProcess.fit(*simulated(limits.TRAINING_ROWS + 1))
+    with pytest.raises(InputError, match="finite"):
+        GaussianProcess.fit(X, Y * np.nan)
+
+
+def test_sparse_alloys_with_replicates(measured):
+    data = read_table(measured / "labs" / "mpea.csv", "PROPERTY: HV")
+    x, y = data.compositions.to_numpy(), data.target.to_numpy()
+    test = np.unique(x, axis=0, return_inverse=True)[1] % 4 == 0
+    assert rms(GaussianProcess.fit(x[~test], y[~test]).predict(x[test]) - y[test]) < 0.6 * y.std()
