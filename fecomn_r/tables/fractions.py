@@ -23,6 +23,11 @@ def normalised(amounts: Floats) -> Floats:
     Amounts of up to nine digits become whole numbers, whose sum is exact and whose ratio is
     rounded once. Longer ones that add up already are left alone, so written fractions read back.
     """
+    # Long amounts can have short ratios, as in FeCo1/3Mn1/3. A second pass settles those.
+    return _divided(_divided(amounts))
+
+
+def _divided(amounts: Floats) -> Floats:
     totals = _sums(amounts)
     scaled = amounts * 10.0 ** (9 - np.clip(np.rint(np.log10(totals)), -9, 9))
     parts = np.rint(scaled)

@@ -37,6 +37,12 @@ def test_measurements_read_back_exactly_under_any_name(saved, name):
     assert read_table(saved(to_csv(frame))).overview().equals(frame)
 
 
+def test_short_ratios_of_long_amounts_read_back(saved):
+    table = read_table(saved("formula,y\nFeCo1/3Mn1/3O2,1")).overview()
+    assert table.to_numpy().tolist() == [[0.6, 0.2, 0.2, 1]]
+    assert read_table(saved(to_csv(table))).overview().equals(table)
+
+
 def test_text_stays_text_and_numbers_stay_numbers():
     frame = pd.DataFrame({"=a": ["=1+1", " +x", "@b", "-5", None], "n": [-1.5, 0, 0, 0, 0]})
     before = frame.copy()
