@@ -7,7 +7,7 @@
 #   grid     function(x, y) of the smallest fold: the settings to try, simplest first
 #   fit      function(x, y, grid), returning function(new) with a column for each row of grid
 #   options  further arguments of caret::train(), if any
-#   scale_target  TRUE to standardise the target once, on all training rows
+#   scale_target  a kind of target_scale(), applied once on all training rows, if any
 
 by_point <- function(grid, f) {
   do.call(cbind, lapply(seq_len(nrow(grid)), function(i) f(lapply(grid, `[`, i))))
@@ -80,7 +80,7 @@ algorithms <- list(
     }
   ),
   Cubist = list(
-    method = "cubist", packages = "Cubist", inputs = "all",
+    method = "cubist", packages = "Cubist", inputs = "all", scale_target = "decimal",
     grid = function(x, y) expand.grid(neighbors = c(0, 3, 5, 9), committees = c(1, 10, 20, 50)),
     fit = function(x, y, grid) {
       rules <- cubist_rules(x, y, max(grid$committees))
@@ -107,7 +107,7 @@ algorithms <- list(
   KNN = nearest_neighbours("scaled"),
   full_quad_KNN = nearest_neighbours("quadratic"),
   neural_network = list(
-    method = "nnet", packages = "nnet", inputs = "scaled", scale_target = TRUE,
+    method = "nnet", packages = "nnet", inputs = "scaled", scale_target = "standard",
     options = list(linout = TRUE, trace = FALSE),
     grid = function(x, y) expand.grid(decay = c(1, 0.1, 0.01, 0.001), size = c(1, 3, 5, 7, 9)),
     # Training amplifies rounding, so on another machine only its weights give the same network.

@@ -25,7 +25,7 @@ describe_algorithm <- function(label) {
   if (is.null(algorithm)) return("null")
   as_json(list(
     method = algorithm$method, inputs = algorithm$inputs,
-    scale_target = isTRUE(algorithm$scale_target), options = algorithm$options,
+    scale_target = c(algorithm$scale_target, "none")[1], options = algorithm$options,
     versions = package_versions(algorithm$packages)
   ))
 }

@@ -14,3 +14,13 @@ exact_maxd <- function(x) {
   spread <- apply(x, 2, sd)
   round(sum((gaps / (5 * spread))[spread > 0]) / choose(n, 2), 1)
 }
+
+# What to subtract from the target and divide it by. Cubist's rules depend on the unit, so for it
+# a power of ten brings the target into the hundreds, where overpotentials in mV already are.
+target_scale <- function(kind, y) {
+  switch(kind,
+    standard = list(centre = mean(y), unit = sd(y)),
+    decimal = list(centre = 0, unit = if (any(y != 0)) 10^(floor(log10(mean(abs(y)))) - 2) else 1),
+    none = list(centre = 0, unit = 1)
+  )
+}

@@ -5,7 +5,7 @@
 suppressPackageStartupMessages(library(caret))
 tolerance <- 1e-8
 
-# The definitions of adaboost(), quadratic() and exact_maxd() go here.
+# The definitions in common.R and adaboost.R go here.
 
 ada_boost <- list(
   library = "rpart", type = "Regression", prob = NULL, sort = identity, grid = function(...) NULL,
@@ -62,8 +62,8 @@ replay <- function(algorithm, stored) {
   x <- descriptors[, unlist(algorithm$columns) + 1, drop = FALSE]
   colnames(x) <- paste0("x", seq_len(ncol(x)))
   if (algorithm$inputs == "quadratic") x <- quadratic(x)
-  unit <- if (algorithm$scale_target) sd(target) else 1
-  y <- if (algorithm$scale_target) (target - mean(target)) / unit else target
+  scale <- target_scale(algorithm$scale_target, target)
+  y <- (target - scale$centre) / scale$unit
   grid <- jsonlite::fromJSON(paste0("[", toString(stored$params), "]"))
   # A raced grid point was scored on the first resamples only.
   used <- seq_len(max(stored$resamples))
@@ -83,7 +83,7 @@ replay <- function(algorithm, stored) {
   point <- match(key(scores), key(grid))
   scored <- as.integer(scores$Resample) <= stored$resamples[point]
   means <- rowsum(scores[scored, c("mse", "mae")], point[scored]) / stored$resamples
-  again <- cbind(means$mse * unit^2, means$mae * unit)
+  again <- cbind(means$mse * scale$unit^2, means$mae * scale$unit)
   # An exact fit leaves only rounding noise, which has no relative error to compare.
   noise <- rep(c(1e-16 * var(target), 1e-6 * sd(target)), each = nrow(again))
   max(abs(again - as.matrix(stored[c("mse", "mae")])) / pmax(again, noise))

@@ -29,14 +29,13 @@ input_map <- function(inputs, x) {
 
 # A function of new rows, with a column of predictions for each row of `grid`.
 train_model <- function(algorithm, x, y, rows, grid, seed, ...) {
-  centre <- if (isTRUE(algorithm$scale_target)) mean(y) else 0
-  spread <- if (isTRUE(algorithm$scale_target)) sd(y) else 1
+  scale <- target_scale(c(algorithm$scale_target, "none")[1], y)
   x <- x[rows, , drop = FALSE]
   map <- input_map(algorithm$inputs, x)
   set.seed(seed)
-  predictor <- algorithm$fit(map(x), (y[rows] - centre) / spread, grid, ...)
+  predictor <- algorithm$fit(map(x), (y[rows] - scale$centre) / scale$unit, grid, ...)
   structure(
-    function(new) matrix(predictor(map(new)), nrow(new)) * spread + centre,
+    function(new) matrix(predictor(map(new)), nrow(new)) * scale$unit + scale$centre,
     weights = attr(predictor, "weights")
   )
 }

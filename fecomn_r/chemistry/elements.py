@@ -13,7 +13,7 @@ from fecomn_r.errors import InputError
 @cache
 def _shipped() -> pd.DataFrame:
     with files("fecomn_r.data").joinpath("elements.csv").open("rb") as file:
-        return pd.read_csv(file, index_col="symbol", float_precision="round_trip").astype(float)
+        return pd.read_csv(file, index_col="symbol").astype(float)
 
 
 @cache

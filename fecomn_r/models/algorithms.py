@@ -23,7 +23,7 @@ class Algorithm:
     method: str
     inputs: str
     """`all`, `scaled` or `quadratic` descriptors, or `fractions`."""
-    scale_target: bool = False
+    scale_target: str = "none"
     options: Params | None = None
     versions: dict[str, str] = field(default_factory=dict)
     columns: tuple[int, ...] = ()

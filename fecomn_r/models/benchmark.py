@@ -161,7 +161,7 @@ def compare(
     for label, entry in algorithms.items():
         problem = (entry, matrices[label][folds.training], y[folds.training], folds)
         trials[label] = tuning.Trial(*problem, tuning.grid_for(*problem))
-    if len(y) < 30 or x.shape[1] < 16:
+    if len(folds.training) < 12 or x.shape[1] < 16:
         notes.append("Grids are cut to fit: k to the rows of a fold, mtry to the descriptors.")
     tuning.tune(list(trials.values()), settings.exhaustive, compute)
     board = leaderboard.rank(list(trials.values()))

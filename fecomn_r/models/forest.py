@@ -41,10 +41,14 @@ class Forest:
         x = np.array(x, np.float64, order="C")
         return _leaves(x, self.roots, self.feature, self.threshold, self.left)
 
-    def weights(self, x: NDArray[np.floating]) -> Floats:
-        """The number of in-bag draws that reach each node, given the training rows."""
+    def weights(self, x: NDArray[np.floating], least: float = 0) -> Floats:
+        """The number of in-bag draws that reach each node, given the training rows.
+
+        A leaf gets at least `least`. R can split a node whose targets are all equal at a threshold
+        left over from another column, and then no row reaches one side.
+        """
         counts = np.bincount(self.leaves(x).ravel(), self.in_bag.ravel(), len(self.value))
-        return _add_upwards(counts, self.feature, self.left)
+        return _add_upwards(np.maximum(counts, least), self.feature, self.left)
 
     @cached_property
     def ends(self) -> Nodes:

@@ -20,7 +20,8 @@ def shap_values(
     forest: Forest, training: Floats, x: Floats, jobs: int | None = None
 ) -> tuple[float, Floats]:
     """The base value, and [row, column] contributions that add up to each row's prediction."""
-    trees = _trees(forest, forest.weights(training))
+    # shap refuses a leaf of no weight.
+    trees = _trees(forest, forest.weights(training, 1e-9))
     jobs = min(usable_jobs(jobs), len(x))
     if jobs == 1 or len(x) * len(forest.value) < WORTH_PROCESSES:
         return _explain(trees, x)

@@ -8,7 +8,7 @@ from fecomn_r.models.algorithms import r_facts
 from fecomn_r.r.process import r_environment, scratch_folder, script_path
 from fecomn_r.r.runtime import ensure
 
-SLOT = "# The definitions of adaboost(), quadratic() and exact_maxd() go here.\n"
+SLOT = "# The definitions in common.R and adaboost.R go here.\n"
 
 
 def replay_script() -> str:

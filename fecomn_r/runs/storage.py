@@ -130,7 +130,6 @@ class Stored:
         with self.reading(name):
             return pd.read_csv(
                 io.BytesIO(self._files[name]),
-                float_precision="round_trip",
                 converters=dict.fromkeys(text, str),
             )
 
