@@ -44,13 +44,19 @@ def all_checks(problem: Problem, compute: Compute) -> Iterator[Row]:
 
 
 def method(problem: Problem) -> list[str]:
-    return [
+    notes = [
         f"Forests: {FORESTS} of {TREES} trees from each library, mtry {problem.mtry}, nodesize "
         f"{problem.nodesize}, compared at {len(problem.points):,} compositions (the rows, and a "
         "seeded sample of the 1% grid).",
         f"By permutation test, predictions differ when p is at most {ALPHA}; importances, SHAP "
         f"values and the best region when it is at most {SHARED_ALPHA:.2g}.",
     ]
+    if problem.y.std() < 1e-5 * np.abs(problem.y).max():
+        notes.append(
+            "The target varies only in its last digits, so rounding chooses splits in both "
+            "libraries. Subtract a constant from it."
+        )
+    return notes
 
 
 def _row(check: str, role: str, measure: str, value: float, alike: bool, detail: str) -> Row:

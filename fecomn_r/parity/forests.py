@@ -35,7 +35,7 @@ def difference(first: list[Answers], second: list[Answers], kind: str) -> Differ
     return permutation_test(*(np.array([one[kind] for one in side]) for side in (first, second)))
 
 
-def r_answers(problem: Problem, seed: int, ntree: int = TREES, explain: bool = True) -> Answers:
+def r_answers(problem: Problem, seed: int, explain: bool = True) -> Answers:
     # Rounding decides between equally good splits, so R's forest depends slightly on the target's
     # unit. A unit for each forest makes that a part of the noise, as no translation can follow it.
     unit = np.random.default_rng(seed).uniform(1, 2)
@@ -45,7 +45,7 @@ def r_answers(problem: Problem, seed: int, ntree: int = TREES, explain: bool = T
         seed=seed,
         mtry=problem.mtry,
         nodesize=problem.nodesize,
-        ntree=ntree,
+        ntree=TREES,
     )
     forest = replace(grown.forest, value=grown.forest.value / unit)
     answers = _answers(forest.predict(problem.points)) | {"importances": shares(grown.importance)}

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fecomn_r.errors import InputError
@@ -48,6 +48,11 @@ class TranslatedForest(RandomForestRegressor):
         self._draws = random.randint(len(y), size=(self.ntree, len(y)), dtype=np.int32)
         self.estimators_ = [grower.grow(drawn) for drawn in self._draws]
         return self
+
+    def predict(self, X: Any) -> Floats:
+        # The stock forest sends a missing value down the larger branch; R's does not guess.
+        check_array(X, estimator=self, input_name="X")
+        return super().predict(X)
 
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
