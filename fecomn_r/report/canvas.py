@@ -37,7 +37,7 @@ def findings_of(source: Source) -> Findings:
 
 
 def target_of(findings: Findings) -> str:
-    return plain(findings.benchmark.data.target_name)
+    return plain(findings.benchmark.data.target_name, "[target]")
 
 
 def new_axes(
@@ -130,24 +130,29 @@ def legend_below(ax: Axes, handles: Sequence[Any], inches: float = 0.5, columns:
 def colour_bar(ax: Axes, colours: Any, label: str, box: Sequence[float], **options: Any) -> Any:
     """In `box`, given in units of the axes, so that no other axes have to move."""
     bar = ax.figure.colorbar(colours, cax=ax.inset_axes(tuple(box)), **options)  # type: ignore[arg-type]
-    bar.set_label(label, **literal(label))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.set_label(label, **_label_style(label))
+    bar.outline.set_visible(False)
     bar.ax.tick_params(labelsize="small", length=2)
     return bar
 
 
 def finish(ax: Axes, findings: Findings, x: str = "", y: str = "") -> Axes:
     """Label the axes, and the figure if its data are simulated."""
-    for text, set_label in ((x, ax.set_xlabel), (y, ax.set_ylabel)):
-        if text:
-            long = max(map(len, text.splitlines())) > 38
-            set_label(text, **literal(text), **({"fontsize": "small"} if long else {}))
+    if x:
+        ax.set_xlabel(x, **_label_style(x))
+    if y:
+        ax.set_ylabel(y, **_label_style(y))
     if ax.name == "rectilinear":
         ax.spines[["top", "right"]].set_visible(False)
     figure = ax.figure
     if findings.benchmark.data.simulated and SIMULATED not in (t.get_text() for t in figure.texts):
         figure.text(0.5, 0.99, SIMULATED, ha="center", va="top", fontsize=8, color="#a83c00")
     return ax
+
+
+def _label_style(text: str) -> dict[str, Any]:
+    long = max(map(len, text.splitlines())) > 32
+    return literal(text) | ({"fontsize": "small"} if long else {})
 
 
 def png(figure: Figure, dpi: int = DPI) -> bytes:

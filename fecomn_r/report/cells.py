@@ -34,7 +34,7 @@ def number(value: Any) -> str:
     if isinstance(value, int | np.integer):
         return str(value)
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:.4g}"
     return str(value)
 
 
@@ -83,8 +83,8 @@ def tuning(benchmark: Benchmark) -> Cells:
     rows, board = [], benchmark.leaderboard.query("status != 'baseline'")
     for row in board.itertuples():
         states = benchmark.tuning.loc[benchmark.tuning["algorithm"] == row.algorithm, "status"]
-        params = sorted(json.loads(row.params).items())
-        best = ", ".join(f"{name} = {number(value)}" for name, value in params if value != "none")
+        params = sorted(json.loads(str(row.params)).items())
+        best = ", ".join(f"{name}={number(value)}" for name, value in params if value != "none")
         best = MISSING if row.status == "failed" else best or "nothing to tune"
         counts = [len(states), *(int(states.eq(state).sum()) for state in ("stopped", "failed"))]
         rows.append([row.algorithm, best, *counts])
@@ -92,9 +92,9 @@ def tuning(benchmark: Benchmark) -> Cells:
     return cells(pd.DataFrame(rows, columns=headers), kinds=list(board["status"]))
 
 
-def compositions(table: pd.DataFrame, elements: Sequence[str]) -> Cells:
+def compositions(table: pd.DataFrame, elements: list[str]) -> Cells:
     """Rows of a screen or of suggestions, with a formula for their fractions."""
-    shares = table.filter(items=elements).to_dict("records")
+    shares: list[dict] = table.filter(items=elements).to_dict("records")
     width = (table["upper"] - table["lower"]).median() / 2
     shown = pd.DataFrame(
         {
@@ -121,7 +121,7 @@ def importance(explanation: Explanation, most: int) -> Cells:
     return cells(pd.DataFrame(shown), list(shown)[1:])
 
 
-def _score(row: dict[str, Any], name: str, scale: float) -> str:
+def _score(row: dict, name: str, scale: float) -> str:
     value = _fixed(row[name], scale)
     if row["status"] in ("ok", "baseline"):
         return f"{value} ± {_fixed(row[f'{name}_se'], scale)}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -42,11 +42,16 @@ def correlation(source: Source, ax: Axes | None = None) -> Axes:
     shown = findings.explanation.importance()["descriptor"].iloc[:MOST_CORRELATED]
     descriptors = findings.benchmark.descriptors
     r = descriptors.loc[:, descriptors.columns.isin(shown)].corr()
-    names = [plain(pretty_name(name)) for name in r]
+    names = [plain(pretty_name(name)) for name in r.columns]
     margin = 0.3 + 0.07 * max(map(len, names))
     side = 3.6 if len(names) <= 20 else 5.2
-    sizes = {"width": margin + side + 1, "left": margin, "bottom": margin + 0.25, "right": 1}
-    ax = ax or new_axes(margin + side + 0.6, **sizes)[0]  # type: ignore[arg-type]
+    sizes: dict[str, Any] = {
+        "width": margin + side + 1,
+        "left": margin,
+        "bottom": margin + 0.25,
+        "right": 1,
+    }
+    ax = ax or new_axes(margin + side + 0.6, **sizes)[0]
     places = np.arange(len(names))
     cells = ax.pcolormesh(places, places, r, cmap="RdBu_r", vmin=-1, vmax=1, ec="white", lw=0.5)
     rows, columns = np.nonzero((r.abs().to_numpy() > CUTOFF) & ~np.eye(len(r), dtype=bool))
@@ -65,7 +70,9 @@ def trend(source: Source, ax: Axes | None = None, *, descriptor: str | None = No
     """The target against one descriptor (SHAP's first), with the least-squares slope and r."""
     findings = findings_of(source)
     descriptors, y = findings.benchmark.descriptors, findings.benchmark.data.target
-    name = _one_of(descriptor or leading_descriptors(findings)[0], list(descriptors), "descriptor")
+    name = _one_of(
+        descriptor or leading_descriptors(findings)[0], list(descriptors.columns), "descriptor"
+    )
     ax = ax or new_axes(top=0.55)[0]
     x = descriptors[name].astype(float)
     ax.scatter(x, y, color=canvas.BLUE, **canvas.dots(len(y)))
@@ -98,7 +105,7 @@ def compared(source: Source, ax: Axes | None = None, *, table: pd.DataFrame | No
         bars = ax.bar(centres, table[name], width, color=colours[number % 4], label=plain(name))
         ax.bar_label(bars, fmt="{:.3g}", fontsize=6.5, padding=2)
     names = [plain(name) for name in table.iloc[:, 0]]
-    slanted = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(places, names, fontsize="small", **slanted, **literal(*names))
     ax.margins(x=0.02, y=0.08)
     canvas.legend_below(ax, ax.containers[-len(series) :], 0.75)

@@ -17,7 +17,7 @@ from fecomn_r.errors import FitError
 from fecomn_r.r.tasks import Compute
 from fecomn_r.report import canvas, data_plots, maps, model_plots, shap_plots, surface
 from fecomn_r.report.chapter import Chapter
-from fecomn_r.report.lettering import FONT, plain, tidy
+from fecomn_r.report.lettering import FONT, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,11 +62,12 @@ def draw_all(
     import matplotlib.style
 
     name, gallery = findings.benchmark.data.target_name, Gallery({}, [])
+    drawn = canvas.target_of(findings)
 
     def add(key: str, ax: Any, caption: str, mapped: surface.Surface | None = None) -> None:
         png, svg = canvas.png(ax.figure), canvas.svg(ax.figure)
         # Whatever shows the SVG may have a font that this machine lacks.
-        svg = svg.replace(*(escape(form(name), False).encode() for form in (plain, tidy)))
+        svg = svg.replace(escape(drawn, False).encode(), escape(tidy(name), False).encode())
         hover = _hover(ax, mapped, findings, key == "uncertainty") if mapped else None
         gallery.pictures[key] = Picture(
             png, svg, caption, tuple(ax.figure.get_size_inches()), hover
@@ -88,8 +89,8 @@ def draw_all(
                 "that all refits share, so it can be small where the model extrapolates."
             )
             add("uncertainty", maps.draw_spread(findings, spread, None, suggested), caption, spread)
-    if plain(name) != tidy(name):
-        gallery.notes.append(f'No installed font draws "{name}": PNG files say "{plain(name)}".')
+    if drawn != tidy(name):
+        gallery.notes.append(f'No installed font draws "{name}": PNG files say "{drawn}".')
     return gallery
 
 
@@ -189,7 +190,7 @@ def _panels(count: int, top: float = 0.35) -> list[Axes]:
         return canvas.new_axes(top=top)
     height = 3.3 if count <= 3 else 5.4
     return canvas.new_axes(
-        height, width=canvas.WIDTH if count in (2, 4) else 7.2, top=top, count=count
+        height, width=canvas.WIDTH if count in (2, 4) else 6.6, top=top, count=count
     )
 
 
@@ -197,7 +198,10 @@ def _one_y_label(axes: list[Any]) -> Axes:
     """The panels show one target, so only the first column needs numbers, and all one label."""
     label = axes[0].yaxis.label
     axes[0].figure.supylabel(
-        label.get_text(), fontproperties=label.get_fontproperties(), size="medium", parse_math=False
+        label.get_text(),
+        fontproperties=label.get_fontproperties(),
+        size=label.get_size(),
+        parse_math=False,
     )
     limits = np.array([ax.get_ylim() for ax in axes])
     for ax in axes:

@@ -7,7 +7,6 @@ from typing import Any
 FONT = "DejaVu Sans"
 """It comes with matplotlib, so every machine has it."""
 LONGEST = 36
-STAND_IN = "[name]"
 
 
 def tidy(text: object) -> str:
@@ -19,10 +18,10 @@ def tidy(text: object) -> str:
     return f"{line[: LONGEST - 11]}…{line[-10:]}"
 
 
-def plain(text: object) -> str:
-    """`tidy`, with `STAND_IN` for words that no installed font can draw."""
+def plain(text: object, stand_in: str = "[?]") -> str:
+    """`tidy`, with a stand-in for words that no installed font can draw."""
     marked = "".join(sign if _family(sign) else "\0" for sign in tidy(text))
-    return re.sub("\0( ?\0)*", STAND_IN, marked)
+    return re.sub("\0( ?\0)*", stand_in, marked)
 
 
 def literal(*texts: str) -> dict[str, Any]:
@@ -41,12 +40,12 @@ def _family(sign: str) -> str:
     from matplotlib import font_manager
 
     upright = {
-        (font.name != FONT, font.name, font.fname)
+        (font.name != FONT, font.weight, font.name, font.fname)
         for font in font_manager.fontManager.ttflist
         # Last Resort has every character, as a box.
-        if font.style == "normal" and font.weight == 400 and "Last" not in font.name
+        if font.style == "normal" and font.weight in (400, 500) and "Last" not in font.name
     }
-    for _, name, path in sorted(upright):
+    for *_, name, path in sorted(upright):
         try:
             if font_manager.get_font(path).get_char_index(ord(sign)):
                 return name

@@ -27,7 +27,7 @@ REGION = "#e4002b"
 POINT: dict[str, Any] = {"ls": "", "mec": INK, "mew": 0.7, "clip_on": False, "zorder": 5}
 BEST = POINT | {"marker": "*", "ms": 15, "mfc": REGION, "mec": "white", "zorder": 7}
 SUGGESTED = POINT | {"marker": "^", "ms": 6.5, "mfc": "white", "label": "suggested", "zorder": 6}
-HATCH, VEIL, STIPPLE = "////", "#9aa0a8", "...."
+HATCH, VEIL, STIPPLE = "////", "#a9adb3", "...."
 
 
 def prediction_map(
@@ -80,7 +80,8 @@ def draw_predictions(
     table, label = findings.benchmark.data, f"Predicted {target_of(findings)}"
     ax, region = ax or _axes(surface), _region(findings, surface)
     measured = surface.within(table.compositions)
-    truth, handles = table.target[measured.index], []
+    truth = table.target[measured.index]
+    handles: list = []
     if len(surface.elements) == 2:
         x, values, margin = _percent(surface.parts), surface.values, findings.predictor.margin
         handles += ax.plot(x, values, color=BLUE, label=f"{findings.algorithm}, with 90% interval")
@@ -95,15 +96,13 @@ def draw_predictions(
         filled = _fill(ax, surface, surface.values if scale is None else scale, cmap, label, "both")
         means = truth.groupby([measured[name] for name in measured]).mean()
         if len(means):
-            style = _measured_style(len(means)) | {"cmap": cmap, "norm": filled.norm}
-            ax.scatter(*means.index.to_frame().to_numpy().T, c=means, **style)  # type: ignore[misc]
+            _measured(ax, means, filled)
             handles += ax.plot([], [], [], "o", ms=4.5, mfc="#35b779", label="measured", **POINT)
         if region.any():
             _hatch(ax, surface, region, STIPPLE, REGION)
-            ax.tricontour(*surface.parts.T, region, [0.5], colors=REGION, linewidths=0.9)
         outline, label = Patch(fc="none", ec=REGION, hatch=STIPPLE, label="best region"), ""
     best = findings.screen.best
-    formula = format_formula(best.to_dict(), 3)
+    formula = format_formula(dict(best), 3)
     name = f"best: {formula}" if len(formula) <= 18 else "best prediction"
     handles += _mark(ax, surface, best.to_frame().T, BEST | {"label": name})
     handles += [outline] if region.any() else []
@@ -124,7 +123,7 @@ def draw_spread(
     else:
         _fill(ax, surface, surface.values, "Purples", label, "neither")
         label = ""
-    size = min(3.5, 45 / max(len(measured), 1) ** 0.5)
+    size = np.clip(45 / max(len(measured), 1) ** 0.5, 1.2, 3.5)
     style = POINT | {"marker": "o", "ms": size, "mfc": INK, "mec": "white", "mew": size / 8}
     style |= {"label": "fitted samples", "rasterized": len(measured) > canvas.MOST_VECTOR_POINTS}
     return _close(ax, findings, surface, _mark(ax, surface, measured, style), suggested, label)
@@ -136,7 +135,8 @@ def corners(ax: Any, surface: Surface) -> Floats:
         pixels = ax.get_xaxis_transform().transform([[100, 0.5], [0, 0.5]])
     else:
         pixels = ax.transData.transform(ax.transProjection.transform(np.eye(3)))
-    return [0, 1] + [1, -1] * ax.figure.transFigure.inverted().transform(pixels)
+    x, y = ax.figure.transFigure.inverted().transform(pixels).T
+    return np.column_stack([x, 1 - y])
 
 
 def _axes(surface: Surface) -> Axes:
@@ -152,19 +152,22 @@ def _fill(ax: Any, surface: Surface, scale: Floats, cmap: str, label: str, exten
 
     if ax.name != "ternary":
         raise InputError(
-            'A map of three elements needs ternary axes: import mpltern, and pass projection="ternary" '
-            "to add_subplot."
+            "A map of three elements needs ternary axes: import mpltern, and pass "
+            'projection="ternary" to add_subplot.'
         )
-    locator = MaxNLocator(16, steps=[1, 2, 2.5, 5, 10])
+    locator = MaxNLocator(24, steps=[1, 2, 2.5, 5, 10])
     low, high = scale.min(), scale.max()
     room = 0 if high - low > 1e-9 * abs(high) else 0.01 * (abs(high) or 1)
     levels = locator.tick_values(low - room, high + room)
     filled = ax.tricontourf(*surface.parts.T, surface.values, levels, cmap=cmap, extend=extend)
     filled.set(edgecolor="face", linewidth=0.2)  # or an SVG shows seams between the colours
     canvas.colour_bar(ax, filled, label, (1.1, 0.06, 0.04, 1))
-    shares = np.linspace(0.2, 0.8, 4)
+    whole = 100 * surface.total
+    ticks = [
+        t for t in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, whole) if 0 < t < 0.92 * whole
+    ]
     for axis, name in zip((ax.taxis, ax.laxis, ax.raxis), surface.elements, strict=True):
-        axis.set_ticks(ax.ternary_sum * shares, [f"{100 * surface.total * s:.3g}" for s in shares])
+        axis.set_ticks([ax.ternary_sum * t / whole for t in ticks], [f"{t:g}" for t in ticks])
         axis.set_label_text(name, fontsize="large", fontweight="bold")
         axis.set_label_rotation_mode("horizontal")
     ax.tick_params(labelsize="small", labelrotation="horizontal", length=6)
@@ -175,16 +178,15 @@ def _fill(ax: Any, surface: Surface, scale: Floats, cmap: str, label: str, exten
     return filled
 
 
-def _measured_style(count: int) -> dict[str, Any]:
-    size = min(20, 2_000 / count)
-    return {
-        "s": max(size, 1.5),
-        "edgecolors": INK,
-        "linewidths": 0.025 * size,
-        "clip_on": False,
-        "zorder": 4,
-        "rasterized": count > canvas.MOST_VECTOR_POINTS,
-    }
+def _measured(ax: Any, means: pd.Series, filled: Any) -> None:
+    """Circles in the map's colours, ringed in white and black to show on any of them."""
+    shares, size = means.index.to_frame().to_numpy().T, np.clip(2_000 / len(means), 1.5, 20)
+    style = {"clip_on": False, "zorder": 4, "rasterized": len(means) > canvas.MOST_VECTOR_POINTS}
+    if size > 10:
+        # With one size for all, matplotlib would snap the rings to pixels, off their circles.
+        ax.scatter(*shares, s=[1.8 * size] * len(means), color="white", linewidths=0, **style)
+    colours = {"c": means, "cmap": filled.cmap, "norm": filled.norm}
+    ax.scatter(*shares, s=size, edgecolors=INK, linewidths=size / 40, **colours, **style)
 
 
 def _region(findings: Findings, surface: Surface) -> Floats:
@@ -213,7 +215,7 @@ def _hatch(ax: Any, surface: Surface, chosen: np.ndarray, pattern: str, colour: 
     area = ax.tricontourf(
         *surface.parts.T, 1.0 * chosen, [0.5, 2], colors="none", hatches=[pattern]
     )
-    area.set(edgecolor=colour, linewidth=0)
+    area.set(edgecolor=colour, linewidth=0.8)
 
 
 def _mark(ax: Axes, surface: Surface, compositions: pd.DataFrame, style: dict[str, Any]) -> list:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
-HOLLOW = {"mfc": "none", "color": GREY}
+HOLLOW: dict[str, Any] = {"mfc": "none", "color": GREY}
 
 
 def tuning(source: Source, ax: Axes | None = None) -> Axes:
@@ -80,7 +80,7 @@ def predicted(source: Source, ax: Axes | None = None, *, fitted: bool = False) -
         seen = findings.predictor.measured.index
         values = findings.predictor.model.predict(benchmark.matrix(algorithm)[seen])
         label = f"fitted: the final model on its own {len(seen):,} rows"
-        crosses = style | {"marker": "+", "linewidths": 0.8}
+        crosses: dict[str, Any] = style | {"marker": "+", "linewidths": 0.8}
         handles.append(ax.scatter(y[seen], values, color=GREY, label=label, **crosses))
     # A mean over the repeats would be an ensemble's prediction, and closer than any one model's.
     repeat = f", repeat 1 of {folds.repeats}" if folds.repeats > 1 else ""
@@ -110,8 +110,8 @@ def _rows(leaderboard: pd.DataFrame, ax: Axes | None) -> tuple[pd.DataFrame, Axe
     baseline = leaderboard["status"] == "baseline"
     board, names = leaderboard[~baseline].reset_index(drop=True), []
     for row in board.itertuples():
-        remarks = [word for word in (row.language, row.status) if word not in ("R", "ok")]
-        names.append(f"{row.algorithm} ({', '.join(remarks)})" if remarks else row.algorithm)
+        remarks = [str(word) for word in (row.language, row.status) if word not in ("R", "ok")]
+        names.append(f"{row.algorithm} ({', '.join(remarks)})" if remarks else str(row.algorithm))
     ax = ax or canvas.row_axes(names, bottom=1.0)
     canvas.name_rows(ax, names)
     ax.locator_params(axis="x", nbins=5)

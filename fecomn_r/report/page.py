@@ -51,7 +51,7 @@ def render(
         gallery=gallery,
         suggested=suggested,
         suggestion_notes=suggestion_notes,
-        best_formula=format_formula(findings.screen.best.to_dict()),
+        best_formula=format_formula(dict(findings.screen.best)),
         versions=versions or {},
         cells=cells,
         rows=ROWS,

@@ -53,7 +53,7 @@ class Surface:
         """The shares of `elements` in those compositions that lie in this slice."""
         others = compositions.drop(columns=self.elements, errors="ignore")
         others = others.reindex(columns=others.columns.union(list(self.held))).fillna(0)
-        apart = (others - [self.held.get(name, 0) for name in others]).abs().sum(axis=1)
+        apart = (others - [self.held.get(name, 0) for name in others.columns]).abs().sum(axis=1)
         shares = compositions.reindex(columns=self.elements).fillna(0)
         return shares[(apart <= NEAR + 1e-9) & shares.any(axis=1)]
 
@@ -115,11 +115,11 @@ def _lattice(findings: Findings, elements: Sequence[str] | None, divisions: int)
         raise InputError(f"A map takes {count} of {', '.join(known)}, not {chosen}.")
     if not best[chosen].any():
         raise InputError(
-            f"The best composition, {format_formula(best.to_dict())}, has none of "
+            f"The best composition, {format_formula(dict(best))}, has none of "
             f"{', '.join(chosen)}, so no such slice passes through it. Include one of its elements."
         )
     divisions = divisions if len(known) <= 3 else min(divisions, SLICE_DIVISIONS)
-    held = {name: float(share) for name, share in best.drop(chosen).items() if share}
+    held = {str(name): float(share) for name, share in best.drop(chosen).items() if share}
     first, second = np.triu_indices(divisions + 1)
     parts = np.column_stack([first, second - first, divisions - second])
     if count == 2:

@@ -1,0 +1,107 @@
+from dataclasses import fields, replace
+from itertools import permutations
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+import fecomn_r as fr
+from fecomn_r import plots
+from fecomn_r.discovery.predictor import Predictor
+from fecomn_r.errors import InputError
+from fecomn_r.r.tasks import Compute
+from fecomn_r.report import surface
+
+pytestmark = pytest.mark.r
+
+
+@pytest.mark.parametrize("order", list(permutations(["Fe", "Co", "Mn"])), ids="".join)
+def test_the_extreme_colour_is_at_the_corner_labelled_fe(ternary, with_data, order):
+    findings = with_data(ternary.findings, compositions=ternary.data.compositions[list(order)])
+    predictor = replace(findings.predictor, measured=findings.predictor.measured[list(order)])
+    ax = plots.prediction_map(replace(findings, predictor=predictor))
+    for artist in [*ax.lines, *ax.collections[1:]]:
+        artist.set_visible(False)
+    canvas = FigureCanvasAgg(ax.figure)
+    canvas.draw()
+    pixels = np.asarray(canvas.buffer_rgba())[::-1, :, :3] / 255
+    labels = {
+        axis.label.get_text(): axis.label.get_window_extent().get_points().mean(axis=0)
+        for axis in (ax.taxis, ax.laxis, ax.raxis)
+    }
+    assert tuple(labels) == order
+    centre = np.mean(list(labels.values()), axis=0)
+    scale = matplotlib.colormaps["viridis_r"](np.linspace(0, 1, 101))[:, :3]
+    level = {}
+    for name, place in labels.items():
+        x, y = (centre + 0.75 * (place - centre)).astype(int)
+        level[name] = np.abs(scale - pixels[y, x]).sum(axis=1).argmin()
+    assert level["Fe"] > 75
+    assert max(level["Co"], level["Mn"]) < 25
+
+
+def test_slices_pass_through_the_best_point(many):
+    best = many.findings.screen.best
+    trios = surface.slices(many.findings)
+    assert len(set(map(frozenset, trios))) == 3
+    for trio in trios:
+        cut = surface.predictions(many.findings, trio)
+        assert cut.held == pytest.approx(best.drop(trio)[lambda s: s > 0].to_dict())
+        assert np.allclose(cut.compositions.sum(axis=1), 1)
+        assert np.allclose(cut.values, many.predict(cut.compositions)["prediction"])
+        assert len(cut.within(best.to_frame().T)) == 1
+        assert len(cut.within(best.to_frame().T.assign(**dict.fromkeys(cut.held, 0.9)))) == 0
+
+
+def test_the_refits_disagree_most_where_nothing_was_measured(pair):
+    spread = surface.spread(pair.findings, pair.refits(), Compute(1))
+    fe = spread.compositions["Fe"]
+    assert list(spread.outside) == list(fe > 0.651)
+    assert spread.values[fe > 0.9].min() > 3 * np.median(spread.values[fe < 0.6])
+
+
+def test_the_most_helpful_element_comes_first(ternary, many):
+    class Linear(Predictor):
+        def values(self, compositions):
+            return 100 * compositions["Fe"].to_numpy()
+
+    exact = Linear(*(getattr(ternary.predictor, field.name) for field in fields(Predictor)))
+    lowering = surface.element_effects(replace(ternary.findings, predictor=exact))
+    assert lowering.index[-1] == "Fe"
+    # A tenth of the atoms becomes Fe, and a third of those were Fe already.
+    assert lowering.loc["Fe", "mean"] == pytest.approx(10 * 2 / 3)
+    assert surface.element_effects(many.findings).index[0] == "Cr"
+
+
+def test_a_map_names_all_that_it_marks(ternary):
+    suggested = fr.suggest(ternary.data, 3)
+    legend = plots.prediction_map(ternary, suggested=suggested).get_legend()
+    names = {text.get_text().split(":")[0] for text in legend.get_texts()}
+    assert names >= {"measured", "best", "best region", "elsewhere", "suggested"}
+
+
+def test_a_map_needs_no_region_and_no_variation(ternary):
+    class Flat:
+        def predict(self, x):
+            return np.full(len(x), 350.0)
+
+    findings = ternary.findings
+    findings = replace(
+        findings,
+        screen=replace(findings.screen, region=None),
+        predictor=replace(findings.predictor, model=Flat()),
+    )
+    ax = plots.prediction_map(findings)
+    assert "best region" not in [text.get_text() for text in ax.get_legend().get_texts()]
+    assert ax.collections[0].levels[0] < 350 < ax.collections[0].levels[-1]
+
+
+def test_wrong_requests_say_what_to_do(ternary):
+    with pytest.raises(InputError, match='projection="ternary"'):
+        plots.prediction_map(ternary, Figure().add_subplot())
+    with pytest.raises(InputError, match="takes 3 of Fe, Co, Mn"):
+        plots.prediction_map(ternary, elements=["Fe", "Co", "Ni"])
+    with pytest.raises(InputError, match="Give it the run"):
+        plots.uncertainty_map(ternary.findings)
