@@ -108,7 +108,7 @@ def assert_trees_match(data: Data, *, ntree: int = 500, **options: Any) -> None:
 
 def assert_matches_caret(data: Data, *, cores: int = 1, **options: Any) -> None:
     """`caret::train` gives the scores that `benchmark(data, **options)` does."""
-    result = benchmark(data, **{"cache": False} | options)
+    result = benchmark(data, cache=False, **options)
     if all(algorithm.language != "R" for algorithm in result.algorithms.values()):
         raise InputError("caret has none of these algorithms. Name one that runs in R.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -130,7 +130,7 @@ def store_answers(
         json.dumps(options)
     except TypeError as error:
         raise InputError(f"The options must be plain numbers, text or lists: {error}.") from None
-    result = benchmark(data, jobs=jobs, **options | {"cache": False})
+    result = benchmark(data, jobs=jobs, cache=False, **options)
     scores = result.tuning[["algorithm", "params", "mse", "mae"]].to_dict("records")
     stored = {"options": options, "versions": result.versions, "scores": scores}
     Path(path).write_text(json.dumps(stored, indent=1) + "\n", "utf-8")
@@ -142,7 +142,7 @@ def assert_matches_stored(
     path: str | os.PathLike,
     *,
     tolerance: float = 1e-8,
-    network_tolerance: float = 0.05,
+    network_tolerance: float = 0.02,
     jobs: int | None = None,
 ) -> None:
     """R still gives the scores that `store_answers` wrote, to a relative tolerance.
@@ -150,7 +150,7 @@ def assert_matches_stored(
     Training a network amplifies rounding, so its scores move from one machine to the next.
     """
     stored = json.loads(Path(path).read_text("utf-8"))
-    result = benchmark(data, jobs=jobs, **stored["options"] | {"cache": False})
+    result = benchmark(data, jobs=jobs, cache=False, **stored["options"])
     keys, measures = ["algorithm", "params"], ["mse", "mae"]
     then, now = (
         table.melt(keys, measures, var_name="score", value_name=name)

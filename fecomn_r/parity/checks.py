@@ -59,7 +59,7 @@ def method(problem: Problem) -> list[str]:
     return notes
 
 
-def _row(check: str, role: str, measure: str, value: float, alike: bool, detail: str) -> Row:
+def _row(check: str, role: str, measure: str, value: float, alike: object, detail: str) -> Row:
     return Row(check, role, measure, float(value), OUTCOMES[role][bool(alike)], detail)
 
 

@@ -1,6 +1,7 @@
 """R's forest evaluated in Python, against R's own predictions."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -27,12 +28,13 @@ class Export:
 
 def export_forest(problem: Problem) -> Export:
     """Predict the problem's points, and points on thresholds and one double to either side."""
-    settings = {"mtry": problem.mtry, "nodesize": problem.nodesize}
-    settings["seed"] = problem.seeds("export", 1)[0]
+    seed = problem.seeds("export", 1)[0]
+    grow = partial(
+        grow_forest, problem.x, problem.y, seed=seed, mtry=problem.mtry, nodesize=problem.nodesize
+    )
     # The seed gives the same forest twice: once for its thresholds, once for R's answers there.
-    thresholds = on_thresholds(grow_forest(problem.x, problem.y, **settings).forest, problem.x)
-    points = np.vstack([problem.points, thresholds])
-    grown = grow_forest(problem.x, problem.y, new=points, **settings)
+    points = np.vstack([problem.points, on_thresholds(grow().forest, problem.x)])
+    grown = grow(new=points)
     return Export(grown.forest, points, grown.predictions)
 
 

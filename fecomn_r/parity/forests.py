@@ -89,7 +89,7 @@ def _answers(predictions: Floats) -> Answers:
 
 def _mean(trees: Sequence[Any], points: Floats) -> Floats:
     single = np.ascontiguousarray(points, np.float32)
-    return sum(tree.tree_.predict(single)[:, 0] for tree in trees) / len(trees)
+    return np.mean([tree.tree_.predict(single)[:, 0] for tree in trees], axis=0)
 
 
 def _explained(problem: Problem) -> Floats:
@@ -98,6 +98,5 @@ def _explained(problem: Problem) -> Floats:
 
 def _first_trees(forest: Forest, count: int) -> Forest:
     end = forest.ends[count - 1]
-    nodes = (forest.feature, forest.threshold, forest.left, forest.value)
-    feature, threshold, left, value = (array[:end] for array in nodes)
-    return Forest(forest.roots[:count], feature, threshold, left, value, forest.in_bag[:count])
+    ends = {"roots": count, "in_bag": count}
+    return Forest(**{name: array[: ends.get(name, end)] for name, array in forest.arrays().items()})

@@ -58,7 +58,8 @@ class Problem:
         if not np.ptp(x, axis=0).any():
             raise InputError(f"No descriptor varies: {', '.join(describer.names)}. Choose others.")
         # A mixture of more elements than any row holds would lie far from all the data.
-        grid = Grid.create(list(table), 0.01, max_elements=int(table.gt(0).sum(axis=1).max()))
+        most = int(table.gt(0).sum(axis=1).max())
+        grid = Grid.create(list(table.columns), 0.01, max_elements=most)
         compositions = pd.concat(
             [table, grid.frame(grid.sample(GRID_POINTS, rng))], ignore_index=True
         )
