@@ -1,3 +1,4 @@
+from . import plots as plots
 from .discovery.screen import Screen as Screen
 from .discovery.suggest import suggest as suggest
 from .discovery.validate import Validation as Validation
@@ -12,6 +13,7 @@ from .models.estimators import RRegressor as RRegressor
 from .paper.protocol import reproduce as reproduce
 from .parity.crosscheck import Crosscheck as Crosscheck
 from .parity.crosscheck import crosscheck as crosscheck
+from .parity.translation import sklearn_forest as sklearn_forest
 from .progress import quiet as quiet
 from .runs.folder import save_benchmark as save_benchmark
 from .runs.loading import load as load

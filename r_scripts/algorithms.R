@@ -13,12 +13,18 @@ by_point <- function(grid, f) {
   do.call(cbind, lapply(seq_len(nrow(grid)), function(i) f(lapply(grid, `[`, i))))
 }
 
+# A function that puts the random number generator back to where it is now.
+rewinder <- function() {
+  start <- get(".Random.seed", globalenv())
+  function() assign(".Random.seed", start, globalenv()) # nolint: object_name_linter.
+}
+
 # One fit for each value of `key`, each from the same seed. A fit serves all its rows of the grid.
 fit_by <- function(grid, key, fit) {
-  start <- get(".Random.seed", globalenv())
+  rewind <- rewinder()
   groups <- split(seq_len(nrow(grid)), key)
   fits <- lapply(groups, function(rows) {
-    assign(".Random.seed", start, globalenv()) # nolint: object_name_linter.
+    rewind()
     fit(lapply(grid, `[`, rows))
   })
   function(new) {
@@ -31,7 +37,7 @@ fit_each <- function(grid, fit) fit_by(grid, seq_len(nrow(grid)), fit)
 nearest_neighbours <- function(inputs) {
   list(
     method = "knn", packages = "caret", inputs = inputs,
-    grid = function(x, y) data.frame(k = min(10, nrow(x)):1),
+    grid = function(x, y) data.frame(k = rev(seq_len(min(10, nrow(x))))),
     fit = function(x, y, grid) {
       function(new) by_point(grid, function(point) nearest_mean(x, y, new, point$k))
     }
@@ -42,11 +48,15 @@ algorithms <- list(
   RF = list(
     method = "rf", packages = "randomForest", inputs = "all",
     grid = function(x, y) data.frame(mtry = unique(pmin(c(2, 4, 6, 10, 16, Inf), ncol(x)))),
+    # Given the new rows, randomForest() predicts as it grows and stores no trees, which is faster.
     fit = function(x, y, grid) {
-      fit_each(grid, function(point) {
-        model <- randomForest::randomForest(x, y, mtry = point$mtry)
-        function(new) predict(model, new)
-      })
+      rewind <- rewinder()
+      function(new) {
+        by_point(grid, function(point) {
+          rewind()
+          randomForest::randomForest(x, y, xtest = new, mtry = point$mtry)$test$predicted
+        })
+      }
     }
   ),
   boosting = list(

@@ -78,7 +78,8 @@ replay <- function(algorithm, stored) {
     train(x, y, method, scaling, ..., metric = "mse", maximize = FALSE,
           trControl = control, tuneGrid = grid)
   }
-  capture.output(scores <- suppressWarnings(do.call(fit, as.list(algorithm$options)))$resample)
+  quietly <- function(value) suppressMessages(suppressWarnings(value))
+  capture.output(scores <- quietly(do.call(fit, as.list(algorithm$options)))$resample)
   key <- function(settings) do.call(paste, settings[names(grid)])
   point <- match(key(scores), key(grid))
   scored <- as.integer(scores$Resample) <= stored$resamples[point]

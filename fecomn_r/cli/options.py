@@ -123,7 +123,7 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
     except ImportError:
         raise InputError("--scheduler needs Dask. Install it: pip install distributed") from None
     try:
-        client = Client(address, timeout=15, set_as_default=False)
+        client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:

@@ -29,7 +29,7 @@ class Explanation(Printable):
     def label(self) -> str:
         forest = "the tuned random forest" if self.tuned else "a random forest at R's defaults"
         rows, total = len(self.values), len(self.descriptors)
-        sample = f", on a random {rows} of the {total:,} rows" if rows < total else ""
+        sample = f" (on a random {rows} of the {total:,} rows)" if rows < total else ""
         return f"SHAP values of {forest}{sample}"
 
     def importance(self, grouped: bool = False) -> pd.DataFrame:

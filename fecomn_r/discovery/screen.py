@@ -18,6 +18,7 @@ from fecomn_r.tables.measurements import Measurements
 # One-sided 5% point of Student's t for 20 refits.
 CRITICAL = 1.729
 REGION_LEADERS = 200
+NAMED_ELEMENTS = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,11 +58,15 @@ class Screen(Printable):
                 "the measured compositions."
             )
         if self.region is not None:
+            main = self.region.mean().nlargest(NAMED_ELEMENTS).index
+            present = self.region.loc[:, self.region.any()]
             ranges = ", ".join(
                 f"{element} {100 * shares.min():.3g} to {100 * shares.max():.3g}%"
-                for element, shares in self.region.items()
-                if shares.any()
+                for element, shares in present.items()
+                if element in main
             )
+            if present.shape[1] > NAMED_ELEMENTS:
+                ranges += f", and less of {present.shape[1] - NAMED_ELEMENTS} other elements"
             share = f"{self.region_share:.1%}" if self.region_share >= 0.001 else "under 0.1%"
             lines.append(
                 f"The best region, which {self.refits} refits cannot tell from that point, holds "

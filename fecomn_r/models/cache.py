@@ -21,6 +21,8 @@ from fecomn_r.r.tasks import Compute
 
 Arrays = dict[str, np.ndarray]
 MAX_BYTES = 500_000_000
+# The Python that runs inside a task.
+TASK_MODULES = ("tuning", "fitted", "forest", "gaussian_process", "kernel")
 
 
 def run_cached(
@@ -67,7 +69,8 @@ def trim(max_bytes: int = MAX_BYTES) -> None:
 
 @cache
 def _code() -> str:
-    sources = [*map(script_path, SCRIPTS), *sorted(Path(__file__).parent.glob("*.py"))]
+    modules = (Path(__file__).with_name(f"{name}.py") for name in TASK_MODULES)
+    sources = [*map(script_path, SCRIPTS), *modules]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 

@@ -22,7 +22,7 @@ from fecomn_r.progress import quiet
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats
 from fecomn_r.tables.features import make_describer
-from fecomn_r.tables.reading import read_compositions
+from fecomn_r.tables.reading import Names, read_compositions
 
 
 class Descriptors(TransformerMixin, BaseEstimator):
@@ -32,11 +32,15 @@ class Descriptors(TransformerMixin, BaseEstimator):
     ----------
     names : the descriptors wanted; all by default.
     properties : a table of element properties to add or override.
+    keep : "O", "H" or both, to count them in the composition.
     """
 
-    def __init__(self, names: Sequence[str] | None = None, properties: Any = None) -> None:
+    def __init__(
+        self, names: Sequence[str] | None = None, properties: Any = None, keep: Names = ()
+    ) -> None:
         self.names = names
         self.properties = properties
+        self.keep = keep
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Nothing is learnt from the rows, so later ones may hold other elements."""
@@ -47,7 +51,7 @@ class Descriptors(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        return self.describer_(read_compositions(X))
+        return self.describer_(read_compositions(X, keep=self.keep))
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         check_is_fitted(self)

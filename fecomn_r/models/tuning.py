@@ -54,7 +54,7 @@ class Trial:
 
     @property
     def best(self) -> int:
-        """Of the grid points that lasted longest, the one with the least MSE; on a tie the first."""
+        """Of the grid points that lasted longest, the first with the least MSE."""
         failed = self.failed
         return min(
             range(len(self.grid)),

@@ -106,7 +106,7 @@ def _read(
         note = f'"{table.target_name}" is below 5, so it was taken as volts and converted to mV.'
         millivolts = (1000 * table.target).round(9).rename("overpotential_mV")
         table = replace(table, target=millivolts, notes=(*table.notes, note))
-    return table, Describer.create(properties), descriptors
+    return table, Describer.create(properties, published.DESCRIPTORS), descriptors
 
 
 def _chapter(run: Run, outcomes: pd.DataFrame, paper_data: bool) -> Chapter:
@@ -139,7 +139,7 @@ def _chapter(run: Run, outcomes: pd.DataFrame, paper_data: bool) -> Chapter:
             "This is not the paper's training table, so its models' results are not tested."
         )
     if run.data.simulated:
-        findings.append("The data are simulated. For measured data: fecomn reproduce fecomn-3496")
+        findings.append("For measured data: fecomn reproduce fecomn-3496")
     if len(outcomes) > 1:
         tables |= {"spread": spread_table(outcomes), "seeds": outcomes}
     return Chapter(
@@ -148,7 +148,7 @@ def _chapter(run: Run, outcomes: pd.DataFrame, paper_data: bool) -> Chapter:
         tables,
         captions={
             "claims": "Zhang et al., Catalysts 2024, 14(8), 513, doi:10.3390/catal14080513.",
-            "table2": " ".join(["Table 2's samples, in mV.", *checked.summary()]),
+            "table2": " ".join(["Table 2's samples, in mV.", *checked.summary()[:3]]),
             "spread": f"Over {len(outcomes)} seeds: shares, or the median and central 95%.",
             "seeds": "Each seed repeats the split, the tuning, the screen and SHAP.",
         },

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fecomn_r.discovery.explain import Explanation
@@ -24,7 +23,9 @@ def outcome(
     tested = (
         compared.leaderboard.query("status == 'ok'").set_index("algorithm")["test_mse"].dropna()
     )
-    sensitivity = compared.tuning.groupby("algorithm", sort=False)["mse"].agg(np.ptp).dropna()
+    scores = compared.tuning.groupby("algorithm")["mse"]
+    # Of two algorithms that tuning does not move, the one with the smaller grid is named.
+    sensitivity = (scores.max() - scores.min())[scores.size().sort_values(kind="stable").index]
     importance = explanation.importance().set_index("descriptor")
     predictions = predictor.values(published.table_2()[list(published.ELEMENTS)])
     return {

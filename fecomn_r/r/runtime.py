@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -104,6 +106,7 @@ def install(prefix: Path, packages: list[str]) -> None:
                 f"It needs access to conda-forge, and 2 GB free in {prefix.parent}. Try again, "
                 "set FECOMN_HOME to another folder, or name your own R with FECOMN_R_PYTHON."
             )
+        _quote_paths(prefix / "lib/R/bin/R")
         _marker(prefix).touch()
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
@@ -124,6 +127,17 @@ def remove() -> list[Path]:
             for path in present:
                 shutil.rmtree(path)
     return present
+
+
+def _quote_paths(launcher: Path) -> None:
+    """R's shell script holds its folders unquoted, so Rscript would fail on a space in them."""
+    if launcher.exists():
+        script = re.sub(
+            rb"(?m)^(R_(?:HOME|SHARE|INCLUDE|DOC)_DIR|SED)=(/.*)$",
+            lambda line: line[1] + b"=" + os.fsencode(shlex.quote(os.fsdecode(line[2]))),
+            launcher.read_bytes(),
+        )
+        launcher.write_bytes(script)
 
 
 def _marker(prefix: Path) -> Path:

@@ -83,7 +83,8 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     requests: queue.SimpleQueue = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, folder), daemon=True).start()
+    listener = threading.Thread(target=_listen, args=(requests, folder), daemon=True)
+    listener.start()
     call = _start_r(private == "private", scripts)
     while True:
         request = requests.get()
@@ -91,8 +92,12 @@ def main() -> None:
             reply = True, call(*request)
         except Exception as error:
             reply = False, str(error).strip()
-        pickle.dump(reply, replies)
-        replies.flush()
+        try:
+            pickle.dump(reply, replies)
+            replies.flush()
+        except BrokenPipeError:
+            # The host is gone, and the listener is cleaning up.
+            listener.join()
 
 
 if __name__ == "__main__":

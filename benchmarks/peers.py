@@ -1,0 +1,63 @@
+"""The calls that speed.py times inside a process of their own. Each prints its seconds."""
+
+import sys
+import time
+from pathlib import Path
+
+
+def forest(path, jobs):
+    import numpy as np
+    from sklearn.ensemble import RandomForestRegressor
+
+    stored = dict(np.load(path))
+    # The closest stock settings to R's, so that the trees are of the same size.
+    model = RandomForestRegressor(
+        500, max_features=int(stored["mtry"]), min_samples_split=4, n_jobs=int(jobs), random_state=0
+    )
+    model.fit(stored["training"], stored["y"])
+    return lambda: model.predict(stored["x"])
+
+
+def matminer(path):
+    from matminer.featurizers.composition import ElementProperty
+    from pymatgen.core import Composition
+
+    features = ["NValence", "AtomicWeight", "Number", "MeltingT", "CovalentRadius", "Row"]
+    features += ["Electronegativity", "NdValence"]
+    featurizer = ElementProperty("magpie", features, ["mean", "std_dev"], impute_nan=False)
+    texts = Path(path).read_text().split()
+    # featurize_many uses every core.
+    return lambda: featurizer.featurize_many([Composition(text) for text in texts], pbar=False)
+
+
+def descriptors(path):
+    from fecomn_r import descriptors
+
+    texts = Path(path).read_text().split()
+    return lambda: descriptors(texts)
+
+
+def api(name, table, run):
+    import pandas as pd
+
+    import fecomn_r as fr
+
+    frame = pd.read_csv(table)
+    opened = fr.load(run) if name in ("predict", "screen", "validate") else None
+    return {
+        "features": lambda: fr.descriptors(frame),
+        "benchmark": lambda: fr.benchmark(frame, cache=False),
+        "run": lambda: fr.run(frame, cache=False),
+        "crosscheck": lambda: fr.crosscheck(frame),
+        "predict": lambda: opened.predict(frame),
+        "screen": lambda: opened.screen(),
+        "validate": lambda: opened.validate(frame),
+        "suggest": lambda: fr.suggest(frame),
+    }[name]
+
+
+if __name__ == "__main__":
+    call = globals()[sys.argv[1]](*sys.argv[2:])
+    start = time.perf_counter()
+    call()
+    print(time.perf_counter() - start)

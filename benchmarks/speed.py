@@ -1,0 +1,209 @@
+"""Time each feature beside its peer: `python benchmarks/speed.py [CASE...] [--rounds N]`.
+
+Every figure is a whole process, and peers take turns with us on the same cores. Memory is the
+peak of the summed resident sizes of the process and its children. Nothing is cached but the R
+runtime and compiled code. The plates come from FECOMN_DATA or are downloaded, and matminer
+must be installed in the Python that --peer-python names.
+"""
+
+import argparse
+import contextlib
+import itertools
+import platform
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import psutil
+
+import fecomn_r as fr
+from fecomn_r.chemistry.grid import Grid
+from fecomn_r.machine import usable_jobs
+from fecomn_r.models.algorithms import r_facts
+from fecomn_r.models.forest import grow_forest
+
+FECOMN = shutil.which("fecomn", path=Path(sys.executable).parent)
+PEERS = Path(__file__).with_name("peers.py")
+SIX = ["Ni", "Fe", "Co", "Mn", "Ce", "La"]
+CORES = usable_jobs(None)
+folders = (f"out{number}" for number in itertools.count())
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
+
+
+def timed(*command, cwd=None, inner=False):
+    """With `inner`, the time is the one that the process prints, for one call inside it."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start, peak = time.perf_counter(), 0
+        child = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=output, stderr=errors)
+        while child.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                family = [child, *child.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            with contextlib.suppress(psutil.TimeoutExpired):
+                child.wait(min(0.25, 0.02 + (time.perf_counter() - start) / 20))
+        seconds = time.perf_counter() - start
+        output.seek(0), errors.seek(0)
+        text = output.read()
+        if child.returncode:
+            sys.exit(f"{command} failed:\n{text}{errors.read()}")
+    return Timing(float(text.split()[-1]) if inner else seconds, peak / 1e6, text)
+
+
+def in_turn(rounds, **sides):
+    """The median time of each side."""
+    results = [{name: side() for name, side in sides.items()} for _ in range(rounds)]
+    return {name: statistics.median_low(result[name] for result in results) for name in sides}
+
+
+def row(work, ours, peer=None):
+    against = f"{peer} | {peer.seconds / ours.seconds:.1f}×" if peer else "|"
+    print(f"| {work} | {ours} | {against} |", flush=True)
+
+
+def benchmark(table, *options, out=None):
+    ten = ",".join(label for label in r_facts()["labels"] if label != "boosting")
+    fixed = ["--algorithms", ten, "--no-cache", "--out", out or next(folders)]
+    return timed(FECOMN, "benchmark", table, *fixed, *options)
+
+
+def against_caret(table, rounds):
+    """replay.R exits 1 unless the exhaustive scores are its own."""
+
+    def exhaustive():
+        shutil.rmtree("full", ignore_errors=True)
+        return benchmark(table, "--exhaustive", out="full")
+
+    found = in_turn(
+        rounds,
+        exhaustive=exhaustive,
+        caret=lambda: timed(r_facts()["rscript"], "replay.R", CORES, cwd="full"),
+        racing=lambda: benchmark(table),
+    )
+    for way in ("exhaustive", "racing"):
+        row(f"Benchmark, {way}, {table}", found[way], found["caret"])
+
+
+def small(options):
+    for table in ("fecomn-3496", "fecomn-3851"):
+        against_caret(table, options.rounds)
+
+
+def plate(options):
+    against_caret("plate-3496", 1)
+
+
+def forest_run():
+    if not Path("forest").exists():
+        fr.run("plate-3496", algorithms=["RF"]).save("forest")
+    return fr.load("forest")
+
+
+def screen(options):
+    run, grid = forest_run(), Grid.create(SIX, 0.02)
+    points = grid.frame(grid.points(np.arange(grid.size)))
+    x = run.predictor.describer.matrix(points.to_numpy(), grid.elements)
+    recipe, training, y = run.benchmark.recipe("RF"), run.benchmark.matrix("RF"), run.data.target
+    np.savez("screen.npz", x=x, training=training, y=y, mtry=recipe.params["mtry"])
+    found = in_turn(
+        options.rounds,
+        ours=lambda: timed(FECOMN, "screen", "forest", "--step", 0.02),
+        peer=lambda: timed(sys.executable, PEERS, "forest", "screen.npz", CORES, inner=True),
+    )
+    row(f"Screen {grid.size:,} compositions", found["ours"], found["peer"])
+    row("Screen 96,560,646 compositions", timed(FECOMN, "screen", "forest", "--step", 0.01))
+    in_r = np.concatenate(
+        [
+            grow_forest(training, y, seed=recipe.seed, new=part, **recipe.params).predictions
+            for part in np.array_split(x, 8)
+        ]
+    )
+    best, ours = np.argsort(in_r, kind="stable")[:20], run.screen(0.02)
+    assert np.array_equal(ours[points.columns], points.iloc[best]), "not R's top 20"
+    assert np.allclose(ours["prediction"], in_r[best], rtol=0, atol=1e-9)
+
+
+def formulas(options):
+    shares = np.random.default_rng(0).dirichlet(np.ones(6), 100_000) + 0.001
+    texts = ("".join(f"{e}{s:.3f}" for e, s in zip(SIX, row, strict=True)) for row in shares)
+    Path("formulas.txt").write_text("\n".join(texts))
+    found = in_turn(
+        1,
+        ours=lambda: timed(sys.executable, PEERS, "descriptors", "formulas.txt", inner=True),
+        peer=lambda: timed(options.peer_python, PEERS, "matminer", "formulas.txt", inner=True),
+    )
+    row("Descriptors of 100,000 formulas", found["ours"], found["peer"])
+
+
+def commands(options):
+    forest_run()
+    found = in_turn(
+        5,
+        help=lambda: timed(FECOMN, "--help"),
+        predict=lambda: timed(FECOMN, "predict", "forest", "Ni0.5Fe0.2Co0.3Ox"),
+    )
+    row("fecomn --help", found["help"])
+    row("fecomn predict, one formula", found["predict"])
+    reproduce = [FECOMN, "reproduce", "fecomn-3496", "--no-cache", "--out"]
+    row(
+        "fecomn reproduce", in_turn(options.rounds, r=lambda: timed(*reproduce, next(folders)))["r"]
+    )
+    row("fecomn run, 2,121 rows", timed(FECOMN, "run", "plate-3496", "--no-cache"))
+
+
+def simulated_table(rows):
+    """Six elements: a well, one interaction and 5 mV of noise."""
+    rng = np.random.default_rng(rows)
+    table = pd.DataFrame(rng.dirichlet(np.full(6, 0.6), rows), columns=SIX)
+    distance = np.linalg.norm(table - [0.3, 0.1, 0.3, 0, 0.3, 0], axis=1)
+    signal = 360 + 120 * np.tanh(1.5 * distance) - 90 * table["Fe"] * table["La"]
+    return table.assign(simulated_OP=signal + rng.normal(0, 5, rows))
+
+
+def scaling(options):
+    for rows in options.rows:
+        table, run = f"simulated{rows}.csv", f"run{rows}"
+        simulated_table(rows).to_csv(table, index=False)
+        for name, arguments in {
+            "features": [table],
+            "benchmark": [table, "--no-cache"],
+            "run": [table, "--no-cache", "--out", run],
+            "crosscheck": [table],
+            "predict": [run, table],
+            "screen": [run],
+            "validate": [run, table],
+            "suggest": [table],
+        }.items():
+            command = timed(FECOMN, name, *arguments)
+            api = timed(sys.executable, PEERS, "api", name, table, run, inner=True)
+            print(f"| {name}, {rows:,} rows | {command} | API: {api} | |", flush=True)
+        print(f"| (the winner at {rows:,} rows is {fr.load(run).algorithm}) | | | |")
+
+
+CASES = {case.__name__: case for case in (small, plate, screen, formulas, commands, scaling)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rows", type=int, nargs="+", default=[66, 660, 6600])
+    parser.add_argument("--peer-python", default=sys.executable)
+    options = parser.parse_args()
+    print(f"{platform.platform()}, {CORES} cores, Python {platform.python_version()}\n")
+    print("| Work | fecomn-r | Peer | Ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), fr.quiet():
+        for name in options.cases or CASES:
+            CASES[name](options)

@@ -1,0 +1,128 @@
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from fecomn_r.cli import app
+
+RUN = Path(__file__).parents[1] / "runs/version_1"
+COLUMNS = ["Fe", "Co", "Mn", "prediction", "lower", "upper", "extrapolating"]
+COMMANDS = "reproduce run benchmark crosscheck features predict screen validate suggest runtime"
+
+
+def table(done):
+    return pd.read_csv(io.StringIO(done.stdout))
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS.split(), "runtime install", "runtime info"])
+def test_every_help_has_an_example(command):
+    done = CliRunner().invoke(app, [*command.split(), "--help"])
+    assert done.exit_code == 0
+    assert "Example:" in done.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], ["numpy", "pandas", "rattler", "rpy2"]),
+        (["predict", str(RUN), "FeCo"], ["sklearn", "matplotlib", "shap", "rattler", "rpy2"]),
+    ],
+)
+def test_heavy_libraries_load_late_and_r_is_left_alone(tmp_path, fecomn, arguments, unwanted):
+    done = fecomn(*arguments, PYTHONPROFILEIMPORTTIME=1, FECOMN_HOME=tmp_path / "home")
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & set(unwanted)
+    assert not (tmp_path / "home").exists()
+
+
+def test_features(fecomn):
+    found = table(fecomn("features", "simulated"))
+    assert found.shape == (66, 20)
+    assert list(found.columns[[0, 3, 18, 19]]) == ["Fe", "VEN", "delta_DE", "overpotential_mV"]
+
+
+def test_predict_takes_formulas_and_tables_and_marks_an_unseen_element(fecomn):
+    done = fecomn("predict", RUN, "Fe12Co40Mn48Ox", "simulated", "NiFe2O4")
+    found = table(done)
+    assert list(found.columns) == [*COLUMNS[:3], "Ni", *COLUMNS[3:]]
+    assert list(found["extrapolating"].iloc[[0, -1]]) == [False, True]
+    assert (found["lower"] < found["prediction"]).sum() == 68
+    assert "never seen Ni" in done.stderr
+    assert "simulated" in done.stderr
+
+
+def test_screen_keeps_to_its_options(fecomn):
+    done = fecomn(
+        "screen", RUN, "--step", 0.05, "--top", 7, "--bound", "fe=:0.3", "--bound", "Mn=0.1"
+    )
+    found = table(done)
+    assert list(found.columns) == COLUMNS
+    assert (len(found), found["Fe"].max(), set(found["Mn"])) == (7, 0.3, {0.1})
+    assert found["prediction"].is_monotonic_increasing
+    assert "best region" in done.stderr
+
+
+def test_validate_finds_an_offset(plate, tmp_path, fecomn):
+    plate.assign(overpotential_mV=plate["overpotential_mV"] - 50).to_csv(tmp_path / "new.csv")
+    assert "too high on average" in fecomn("validate", RUN, tmp_path / "new.csv").stdout
+
+
+def test_a_terminal_gets_a_table_and_not_csv():
+    reader, terminal = pty.openpty()
+    command = [sys.executable, "-m", "fecomn_r", "screen", RUN, "--top", "2", "--quiet"]
+    subprocess.run(command, stdout=terminal, check=True)
+    shown = os.read(reader, 65536).decode()
+    assert "prediction" in shown
+    assert "," not in shown
+
+
+def test_a_closed_pipe_or_a_full_disk_gives_no_traceback():
+    command = f"{sys.executable} -m fecomn_r screen {RUN} --top 5000 --quiet"
+    cut = subprocess.run(f"{command} | head -1", shell=True, capture_output=True, text=True)
+    assert (cut.stdout.strip(), cut.stderr) == (",".join(COLUMNS), "")
+    full = subprocess.run(f"{command} >/dev/full", shell=True, capture_output=True, text=True)
+    assert (full.returncode, full.stderr) == (1, "Error: Output: No space left on device.\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["reproduce", "missing.csv"], "missing.csv"),
+        (["reproduce", "bad.csv"], "line 3"),
+        (["run", "simulated", "--test-fraction", "2"], "--test-fraction"),
+        (["run", "simulated", "--out", "."], "never overwritten"),
+        (["run", "simulated", "--out", "bad.csv/run"], "not a writable folder"),
+        (["benchmark", "simulated", "--jobs", "0"], "--jobs"),
+        (["features", "simulated", "--out", "bad.csv"], "never overwritten"),
+        (["predict", "nowhere", "FeCo"], "nowhere is not a folder"),
+        (["predict", RUN, "CO3O4"], "Co3O4"),
+        (["screen", RUN, "--bound", "Fe<3"], "like Fe=0:0.3"),
+        (["screen", RUN, "--top", "0"], "--top"),
+        (["suggest", "simulated", "--step", "0.03"], "does not divide 1"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, fecomn, arguments, message):
+    content = "Fe,Co,Mn,OP\n1,0,0,400\n0.5,0.5,0,>500\n"
+    (tmp_path / "bad.csv").write_text(content)
+    done = fecomn(*arguments, status=2, cwd=tmp_path, FECOMN_HOME=tmp_path / "home")
+    assert message in done.stderr
+    assert done.stdout == ""
+    assert [path.read_text() for path in tmp_path.iterdir()] == [content]
+
+
+def test_runtime_info_and_remove_install_nothing(tmp_path, fecomn):
+    home = {"FECOMN_HOME": tmp_path, "FECOMN_R_PYTHON": ""}
+    assert json.loads(fecomn("runtime", "info", "--json", **home).stdout)["installed"] is False
+    (tmp_path / "runtime" / "old").mkdir(parents=True)
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "Removed" in fecomn("runtime", "remove", **home).stdout
+    assert {path.name for path in tmp_path.iterdir()} <= {"notes.txt", "runtime.lock"}
+    assert (tmp_path / "notes.txt").exists()

@@ -1,0 +1,122 @@
+"""Against version_1/, a folder that `fecomn reproduce --repeats 1` wrote. It is never rewritten."""
+
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fecomn_r as fr
+from fecomn_r import limits
+from fecomn_r.runs import storage
+
+VERSION_1 = Path(__file__).parent / "version_1"
+DATA_FILES = sorted(path.name for path in VERSION_1.glob("*") if path.suffix in (".csv", ".npz"))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(VERSION_1, tmp_path / "run"))
+
+
+def rewrite(folder, name=None, content=None, **changes):
+    """Edit a run and make its checksums match again, as someone who meant harm would."""
+    manifest = json.loads((folder / "run.json").read_text()) | changes
+    if name:
+        (folder / name).write_bytes(content)
+        manifest["files"][name] = storage.checksum(name, content)
+    (folder / "run.json").write_bytes(storage.seal(manifest))
+
+
+def test_a_version_1_folder_opens_whole():
+    run = fr.load(VERSION_1)
+    stored = pd.read_csv(VERSION_1 / "screen.csv")
+    pd.testing.assert_frame_equal(run.screen(0.01, 5151), stored, check_exact=True)
+    assert run.explore().region.equals(pd.read_csv(VERSION_1 / "region.csv"))
+    base = run.findings.explanation.base
+    np.testing.assert_allclose(base + run.shap.sum(axis=1), run.predict(run.data)["prediction"])
+    assert (len(run.claims), len(run.leaderboard), run.data.simulated) == (16, 12, True)
+    assert run.findings.crosscheck.agrees
+    assert "<table" in run._repr_html_()
+
+
+def test_windows_line_ends_change_nothing(folder):
+    for path in [*folder.glob("*.csv"), folder / "run.json"]:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert repr(fr.load(folder)) == repr(fr.load(VERSION_1))
+
+
+@pytest.mark.parametrize("name", [*DATA_FILES, "run.json"])
+def test_a_file_cut_short_or_missing_is_named(folder, name):
+    content = (folder / name).read_bytes()
+    (folder / name).write_bytes(content[: len(content) // 2])
+    with pytest.raises(fr.InputError, match=name):
+        fr.load(folder)
+    (folder / name).unlink()
+    with pytest.raises(fr.InputError, match=name):
+        fr.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("run.json", '"maximize": false', '"maximize": true', "run.json cannot be used: it was"),
+        ("run.json", '"format_version": 1', '"format_version": 2', "run.json has format version 2"),
+        ("elements.csv", "Fe,8.0", "Fe,9.0", "elements.csv cannot be used"),
+    ],
+)
+def test_the_command_names_an_edited_or_newer_file(folder, fecomn, name, old, new, message):
+    (folder / name).write_text((folder / name).read_text().replace(old, new))
+    assert message in fecomn("predict", folder, "FeCo", status=2).stderr
+
+
+def test_a_pickle_is_never_loaded(folder, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    content = io.BytesIO()
+    np.savez(content, roots=np.array([Payload()]))
+    rewrite(folder, "model.npz", content.getvalue())
+    with pytest.raises(fr.InputError, match=r"model\.npz"):
+        fr.load(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_forest_with_a_loop_is_refused(folder):
+    arrays = dict(np.load(folder / "model.npz"))
+    arrays["left"][0] = 0
+    rewrite(folder, "model.npz", storage.pack(arrays))
+    with pytest.raises(fr.InputError, match="do not form trees"):
+        fr.load(folder)
+
+
+def test_no_file_outside_the_folder_is_read(folder):
+    rewrite(folder, files={"../other.csv": ""})
+    with pytest.raises(fr.InputError, match="outside the folder"):
+        fr.load(folder)
+
+
+def test_an_archive_is_measured_before_it_is_unpacked(folder, monkeypatch):
+    monkeypatch.setattr(limits, "RUN_FILE_BYTES", 2_000_000)
+    rewrite(folder, "model.npz", storage.pack({"roots": np.zeros(1_000_000)}))
+    with pytest.raises(fr.InputError, match="the limit is 2,000,000"):
+        fr.load(folder)
+
+
+def test_a_folder_with_something_in_it_is_never_overwritten(folder):
+    before = (folder / "run.json").read_bytes()
+    with pytest.raises(fr.InputError, match="never overwritten"):
+        fr.save_benchmark(fr.load_benchmark(VERSION_1), folder)
+    assert (folder / "run.json").read_bytes() == before
+
+
+def test_a_benchmark_folder_has_no_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fr.save_benchmark(fr.load_benchmark(VERSION_1), ".")
+    assert fr.load_benchmark(tmp_path).tuning.equals(fr.load_benchmark(VERSION_1).tuning)
+    with pytest.raises(fr.InputError, match="holds a benchmark"):
+        fr.load(".")

@@ -1,0 +1,50 @@
+"""Run the manual: each page's python blocks and `$` lines, in order, in an empty folder."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.M | re.S)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.r
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
+def test_the_code_on_the_page_runs(page, tmp_path, monkeypatch, request):
+    blocks = BLOCK.findall(page.read_text())
+    if re.search(r"(plate|fecomn)-\d{4}", str(blocks)):
+        request.getfixturevalue("measured")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    names = {}
+    for language, code in blocks:
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        else:
+            for line in re.findall(r"^\$ (.*)", code, re.M):
+                done = subprocess.run(line, shell=True, capture_output=True, text=True)
+                assert done.returncode == 0, f"{line}\n{done.stderr}"
+
+
+@pytest.mark.r
+def test_the_algorithm_in_contributing_matches_caret(tmp_path, monkeypatch, test_scripts):
+    from fecomn_r.r import process
+    from fecomn_r.testing import assert_matches_caret
+
+    entry = re.search(r"```r\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.S)[1]
+    (tmp_path / "entry.R").write_text(f"algorithms <- c(algorithms, list({entry}))")
+    monkeypatch.setattr(process, "SCRIPTS", (*process.SCRIPTS, str(tmp_path / "entry")))
+    assert_matches_caret("simulated", algorithms=["linear"], repeats=1)
+
+
+def test_ci_runs_the_readmes_test_command():
+    command = re.search(r"^python3 .*tox$", (ROOT / "README.md").read_text(), re.M)[0]
+    for script in (".ci/run", ".github/workflows/tests.yml"):
+        assert command in (ROOT / script).read_text()
