@@ -18,16 +18,20 @@ caret_algorithm <- function(method) {
 # As train() does it: the method's `loop` says which fits also serve other rows of the grid.
 caret_fit <- function(info, x, y, grid) {
   plan <- if (is.null(info$loop)) list(loop = grid) else info$loop(grid)
-  served <- list()
-  predictor <- fit_each(data.frame(i = seq_len(nrow(plan$loop))), function(point) {
-    setting <- plan$loop[point$i, , drop = FALSE]
-    others <- if (NROW(plan$submodels[[point$i]])) plan$submodels[[point$i]]
-    served[[point$i]] <<- caret::expandParameters(setting, others)
+  rewind <- rewinder()
+  fits <- lapply(seq_len(nrow(plan$loop)), function(i) {
+    setting <- plan$loop[i, , drop = FALSE]
+    others <- if (NROW(plan$submodels[[i]])) plan$submodels[[i]]
+    rewind()
     model <- caret::createModel(x, y, NULL, info, setting, NA, classProbs = FALSE)$fit
-    function(new) {
-      matrix(unlist(caret::predictionFunction(info, model, new, param = others)), nrow(new))
-    }
+    list(model = model, others = others, served = caret::expandParameters(setting, others))
   })
   key <- function(settings) do.call(paste, settings[names(grid)])
-  function(new) predictor(new)[, match(key(grid), key(do.call(rbind, served))), drop = FALSE]
+  columns <- match(key(grid), key(do.call(rbind, lapply(fits, `[[`, "served"))))
+  function(new) {
+    each <- lapply(fits, function(fit) {
+      caret::predictionFunction(info, fit$model, new, param = fit$others)
+    })
+    matrix(unlist(each), nrow(new))[, columns, drop = FALSE]
+  }
 }

@@ -52,6 +52,7 @@ tree_predictor <- function(column, cut, children, value, complexity) {
 
 # ksvm(type = "eps-svr") with its defaults, which scale x and y. Returns a function of new rows.
 support_vectors <- function(x, y, grid) {
+  if (all(y == y[1])) stop("the target is constant")
   x <- scale(x)
   y <- scale(y)
   n <- nrow(x)
@@ -102,15 +103,19 @@ cubist_rules <- function(x, y, committees) {
     paste0(colnames(x), ": continuous.\n", collapse = "")
   )
   cases <- cubist_cases(x, sprintf("%.15g", y))
-  model <- .C(
+  fit <- .C(
     routine("Cubist", "cubist"), names, cases, FALSE, "no", 0L, as.integer(committees), 0, 0L,
     100L, 1, model = character(1), output = character(1)
-  )$model
+  )
+  # Cubist reports an error only in its output, and stops adding committees at a perfect fit.
+  grown <- as.integer(regmatches(fit$model, regexec('entries="([0-9]+)"', fit$model))[[1]][2])
+  if (is.na(grown)) stop("Cubist made no model: ", fit$output)
   maxd <- exact_maxd(x)
   function(new, grid) {
     asked <- cubist_cases(new, "?")
     by_point(grid, function(point) {
-      cut <- sub('entries="[0-9]+"', sprintf('entries="%d"', point$committees), model)
+      entries <- sprintf('entries="%d"', min(point$committees, grown))
+      cut <- sub('entries="[0-9]+"', entries, fit$model)
       if (point$neighbors > 0) {
         near <- sprintf('insts="1" nn="%d" maxd="%s"', point$neighbors, maxd)
         cut <- sub('insts="0"', near, cut, fixed = TRUE)

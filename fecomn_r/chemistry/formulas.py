@@ -86,7 +86,7 @@ def parse_formula(text: str, keep: Collection[str] = ()) -> dict[str, float]:
     return amounts
 
 
-def format_formula(shares: Mapping[str, float], digits: int = 6) -> str:
+def format_formula(shares: Mapping[Any, float], digits: int = 6) -> str:
     """Fractions as a formula in per cent, like Fe12Co40Mn48, to `digits` significant digits."""
     return "".join(
         symbol + np.format_float_positional(100 * share, digits, fractional=False, trim="-")

@@ -58,7 +58,7 @@ def reproduce(
             executor=executor,
             cache=not no_cache,
         )
-        folder = done.save(output.run_folder(out, table or "simulated"))
+        folder = done.save(output.run_folder(out, table or "simulated"), jobs=jobs)
         output.show_benchmark(done.benchmark)
         assert done.chapter
         output.show(done.chapter.tables["claims"][["id", "published", "obtained", "verdict"]])
@@ -110,7 +110,7 @@ def run(
             executor=executor,
             cache=not no_cache,
         )
-        folder = done.save(output.run_folder(out, table))
+        folder = done.save(output.run_folder(out, table), jobs=jobs)
         output.show_benchmark(done.benchmark)
         output.show(output.by_formula(done.findings.screen.top.head(10)))
     output.say([*done.summary(), "", f"Report: {folder / 'report.html'}"])

@@ -39,7 +39,9 @@ class Explanation(Printable):
         share their credit by chance; `grouped` adds up their values under one name.
         """
         twins = identical_groups(self.descriptors) if grouped else []
-        alone = [[name] for name in self.values if not any(name in group for group in twins)]
+        alone = [
+            [name] for name in self.values.columns if not any(name in group for group in twins)
+        ]
         rows = []
         for group in twins + alone:
             total = self.values[group].sum(axis=1)

@@ -47,20 +47,21 @@ class Findings:
         if tested:
             share = self.test_covered / tested
             interval += f", and holds {self.test_covered} of {tested} test rows ({share:.0%})"
+        random = self.benchmark.row(self.algorithm)["rmse"]
         region = "could not be fitted" if np.isnan(self.region_rmse) else f"{self.region_rmse:.3g}"
         return [
             f"{interval}.",
-            f"{self.algorithm}'s RMSE on random folds is {self.benchmark.row(self.algorithm)['rmse']:.3g}; "
+            f"{self.algorithm}'s RMSE on random folds is {random:.3g}; "
             f"with a whole region of compositions left out, {region}.",
         ]
 
     def summary(self) -> list[str]:
         rows = len(self.predictor.measured)
-        fitted_on = "all" if rows == len(self.benchmark.data) else "the"
+        all_rows = rows == len(self.benchmark.data)
+        fitted_on = f"all {rows:,} rows" if all_rows else f"the {rows:,} training rows"
         return [
             *self.benchmark.summary(),
-            f"Predictions come from {self.algorithm}, refitted on {fitted_on} {rows:,} "
-            f"{'rows' if fitted_on == 'all' else 'training rows'}.",
+            f"Predictions come from {self.algorithm}, refitted on {fitted_on}.",
             *self.screen.summary(),
             *self.trust(),
             *self.explanation.summary(),

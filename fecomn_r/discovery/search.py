@@ -93,7 +93,7 @@ def search_nearby(predictor: Predictor, grid: Grid, sign: float) -> tuple[Floats
 def climb(
     predictor: Predictor, grid: Grid, sign: float, points: Floats, near: bool = False
 ) -> tuple[Floats, Floats]:
-    """Add the neighbours of the best few points until they stay the best. Returns all, and losses."""
+    """Add the best few points' neighbours until none is better. Returns all, with their losses."""
     losses = sign * predictor.values(grid.frame(points))
     expanded: set[int] = set()
     for _ in range(30):

@@ -22,7 +22,6 @@ from fecomn_r.tables.reading import Table, read_table
 
 STEP = 0.05
 FEWEST_MEASUREMENTS = 5
-LARGEST_BATCH = 1_000
 COLUMNS = ("prediction", "lower", "upper", "extrapolating", "reason")
 
 
@@ -107,8 +106,8 @@ def suggest(
 
 
 def _check(data: Measurements, n: int, seed: int) -> None:
-    if not isinstance(n, Integral) or not 1 <= n <= LARGEST_BATCH:
-        raise InputError(f"-n must be a whole number from 1 to {LARGEST_BATCH:,}, not {n!r}.")
+    if not isinstance(n, Integral) or not 1 <= n <= limits.SUGGESTIONS:
+        raise InputError(f"-n must be a whole number from 1 to {limits.SUGGESTIONS:,}, not {n!r}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
     if (rows := len(data) + len(data.pending)) > limits.TRAINING_ROWS:

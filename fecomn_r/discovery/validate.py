@@ -22,7 +22,7 @@ class Validation(Printable):
 
     @property
     def metrics(self) -> dict[str, float]:
-        """`mse` is `offset`² + `scatter`². `rank` is Spearman's ρ; `mre` and `coverage` are shares."""
+        """`mse` is `offset`² + `scatter`². `rank` is Spearman's ρ, and `mre` a share."""
         measured, predicted = self.table["measured"], self.table["prediction"]
         ordered = measured.nunique() > 1 and predicted.nunique() > 1
         return {

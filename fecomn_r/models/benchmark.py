@@ -65,7 +65,7 @@ class Benchmark(Printable):
         ]
 
     def row(self, algorithm: str) -> pd.Series:
-        return self.leaderboard.set_index("algorithm").loc[algorithm]
+        return self.leaderboard.set_index("algorithm").T[algorithm]
 
     def recipe(self, algorithm: str) -> Recipe:
         """That algorithm at its best grid point."""

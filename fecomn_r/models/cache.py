@@ -41,9 +41,12 @@ def run_cached(
         for task in tasks
     ]
     results = [_read(path) for path in paths]
-    waiting = [number for number, result in enumerate(results) if not result]
-    for number in np.flatnonzero([bool(result) for result in results]):
-        finished(number)
+    waiting = []
+    for number, result in enumerate(results):
+        if result:
+            finished(number)
+        else:
+            waiting.append(number)
 
     def keep(position: int, result: Arrays) -> None:
         number = waiting[position]

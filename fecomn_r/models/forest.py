@@ -32,9 +32,8 @@ class Forest:
         x = np.array(x, np.float64, order="C")
         if x.shape[1] <= self.feature.max():
             raise ValueError(f"The forest needs more than {x.shape[1]} columns.")
-        return sum_trees(x, self.roots, self.feature, self.threshold, self.left, self.value) / len(
-            self.roots
-        )
+        total = sum_trees(x, self.roots, self.feature, self.threshold, self.left, self.value)
+        return total / len(self.roots)
 
     def leaves(self, x: NDArray[np.floating]) -> Nodes:
         """[tree, row]: the node in which each row ends."""
@@ -61,13 +60,11 @@ class Forest:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], n_columns: int) -> "Forest":
         """Rebuild a stored forest. Compiled code trusts these indices, so all are checked."""
+        kinds = {
+            field.name: "float64" if field.type is Floats else "int32" for field in fields(cls)
+        }
         forest = cls(
-            **{
-                field.name: arrays[field.name].astype(
-                    np.float64 if field.type is Floats else np.int32, casting="safe"
-                )
-                for field in fields(cls)
-            }
+            **{name: arrays[name].astype(kind, casting="safe") for name, kind in kinds.items()}
         )
         size, inner = len(forest.value), np.flatnonzero(forest.feature >= 0)
         nodes = (forest.feature, forest.threshold, forest.left, forest.value)

@@ -77,7 +77,7 @@ def _search(
         starts = starts.copy()
         if _bound(low, high, starts, feature, threshold, left, least, pending) > limit:
             continue
-        column = np.argmax((high - low) / whole)
+        column = int(np.argmax((high - low) / whole))
         if end - first <= SMALLEST_BOX or low[column] == high[column]:
             block = x[first:end].astype(np.float64)
             totals = sum_trees(block, starts, feature, threshold, left, value)

@@ -53,7 +53,7 @@ class Kernel:
 
         # The bounds keep the noise large enough for a Cholesky factor to exist.
         bounds, options = [(-8, 8)] * (d + 3), {"ftol": 1e-4, "maxiter": 40}
-        found = minimize(cost, np.zeros(d + 3), jac=True, bounds=bounds, options=options)  # type: ignore[call-overload]
+        found = minimize(cost, np.zeros(d + 3), jac=True, bounds=bounds, options=options)
         return kernel_at(found.x)
 
     def _misfit(

@@ -50,7 +50,7 @@ class Trial:
     @property
     def failed(self) -> NDArray[np.bool_]:
         tried = self.folds.resample_of < self.scored[:, None, None]
-        return (tried & ~np.isfinite(self.predictions)).any(axis=(1, 2))
+        return np.asarray((tried & ~np.isfinite(self.predictions)).any(axis=(1, 2)))
 
     @property
     def best(self) -> int:

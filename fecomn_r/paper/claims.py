@@ -63,7 +63,7 @@ def _from_the_grid(describer: Describer) -> Iterator[Claim]:
         _verdict(x.shape == published.SHAPE),
         f"On the 10% grid. The centred matrix has rank {rank}.",
     )
-    twins = r.loc["delta_AN", "delta_DE"]
+    twins = r["delta_AN"]["delta_DE"]
     yield Claim(
         "corr_dAN_dDE",
         "r(δAN, δDE) = 1",
@@ -74,8 +74,8 @@ def _from_the_grid(describer: Describer) -> Iterator[Claim]:
     yield Claim(
         "corr_RA",
         "r(EA, RA) = −1",
-        f"r(RAM, RA) = {r.loc['RAM', 'RA']:.4f}; r(EP, RA) = {r.loc['EP', 'RA']:.2f}",
-        _verdict("EA" in r and r.loc["EA", "RA"] < -0.995, "inconsistent"),
+        f"r(RAM, RA) = {r['RAM']['RA']:.4f}; r(EP, RA) = {r['EP']['RA']:.2f}",
+        _verdict("EA" in r and r["EA"]["RA"] < -0.995, "inconsistent"),
         "The paper defines no descriptor EA. These are the two that it may mean.",
     )
     kept = list(x.columns[uncorrelated(x.to_numpy())])
@@ -121,7 +121,7 @@ def _from_the_text() -> Iterator[Claim]:
         f"{m['mre']:.2%}",
         _verdict(round(m["mre"], 3) == published.MRE, "inconsistent"),
         f"From Table 2's own columns. {(table['prediction'] > table['measured']).sum()} of 5 "
-        f"predictions are high, by {m['offset']:.1f} mV on average; rank agreement {m['rank']:.0f}.",
+        f"predictions are high, by {m['offset']:.1f} mV on average; ρ = {m['rank']:.2f}.",
     )
     yield Claim(
         "table2_mse",
@@ -150,7 +150,8 @@ def _from_the_table(compared: Benchmark, seeds: pd.DataFrame) -> Iterator[Claim]
     yield Claim(
         "best_algorithm",
         published.BEST_ALGORITHM,
-        f"cross-validation: {shares(seeds['winner_cv'])}; test rows: {shares(seeds['winner_test'])}",
+        f"cross-validation: {shares(seeds['winner_cv'])}; "
+        f"test rows: {shares(seeds['winner_test'])}",
         _verdict(winners),
         f"Either may be the paper's validation set. RF is the commonest {_either(winners)}.",
     )

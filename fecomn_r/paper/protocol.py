@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from fecomn_r import progress
+from fecomn_r import limits, progress
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.formulas import format_formula
 from fecomn_r.discovery.screen import screen
@@ -25,8 +25,6 @@ from fecomn_r.runs.pipeline import explain_forest, investigate, refit
 from fecomn_r.runs.run import Run
 from fecomn_r.tables.measurements import Measurements
 from fecomn_r.tables.reading import Table, read_table
-
-MOST_SEEDS = 1_000
 
 
 def reproduce(
@@ -49,8 +47,8 @@ def reproduce(
     `seeds` repeats split, tuning, screen and SHAP: by default once, or 20 times on the paper's.
     """
     seeds = (FEWEST_SEEDS if paper_data else 1) if seeds is None else seeds
-    if not 1 <= seeds <= MOST_SEEDS:
-        raise InputError(f"--seeds must be from 1 to {MOST_SEEDS:,}, not {seeds}.")
+    if not 1 <= seeds <= limits.SEEDS:
+        raise InputError(f"--seeds must be from 1 to {limits.SEEDS:,}, not {seeds}.")
     settings = Settings(None, True, repeats, test_fraction, seed, filtered=published.KEPT)
     compute = Compute(jobs, executor, cache)
     table, describer, descriptors = _read(data, target, sheet, paper_data)
@@ -112,7 +110,7 @@ def _read(
 def _chapter(run: Run, outcomes: pd.DataFrame, paper_data: bool) -> Chapter:
     claims = judge(run.benchmark, outcomes, paper_data)
     table_2 = published.table_2()
-    samples = table_2[list(published.ELEMENTS)]
+    samples = table_2[published.ELEMENTS]
     checked = Validation(run.predictor.table(samples).assign(measured=table_2["measured"]))
     ours = "this forest (simulated data)" if run.data.simulated else "this forest"
     tables = {

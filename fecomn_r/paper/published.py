@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-ELEMENTS = ("Fe", "Co", "Mn")
-PROPERTIES = ("VEN", "RAM", "AN", "RA", "RC", "FIE", "EP", "DE")
-DESCRIPTORS = (*PROPERTIES, *(f"delta_{name}" for name in PROPERTIES))
+ELEMENTS = ["Fe", "Co", "Mn"]
+PROPERTIES = ["VEN", "RAM", "AN", "RA", "RC", "FIE", "EP", "DE"]
+DESCRIPTORS = [*PROPERTIES, *(f"delta_{name}" for name in PROPERTIES)]
 SHAPE = (66, 16)
 KEPT = ("VEN", "FIE", "delta_VEN", "delta_FIE", "delta_DE")
 TEST_FRACTIONS = (0.2, 0.3)

@@ -27,7 +27,7 @@ def outcome(
     # Of two algorithms that tuning does not move, the one with the smaller grid is named.
     sensitivity = (scores.max() - scores.min())[scores.size().sort_values(kind="stable").index]
     importance = explanation.importance().set_index("descriptor")
-    predictions = predictor.values(published.table_2()[list(published.ELEMENTS)])
+    predictions = predictor.values(published.table_2()[published.ELEMENTS])
     return {
         "seed": compared.settings.seed,
         "winner_cv": compared.best,

@@ -7,6 +7,7 @@ import pandas as pd
 
 from fecomn_r.chemistry.elements import element_table
 from fecomn_r.errors import InputError
+from fecomn_r.paper.published import DESCRIPTORS, ELEMENTS, PROPERTIES
 from fecomn_r.results import Floats
 from fecomn_r.tables.cells import Cells
 from fecomn_r.tables.columns import target_column
@@ -15,9 +16,6 @@ from fecomn_r.tables.measurements import Measurements
 from fecomn_r.tables.names import words
 from fecomn_r.tables.reading import Table, measurements_in, read_cells
 
-ELEMENTS = ["Fe", "Co", "Mn"]
-PROPERTIES = ["VEN", "RAM", "AN", "RA", "RC", "FIE", "EP", "DE"]
-DESCRIPTORS = [*PROPERTIES, *(f"delta_{name}" for name in PROPERTIES)]
 _AN = PROPERTIES.index("AN")
 _DECORATIONS = {"mean", "avg", "average", "bar", "overline", "å", "kj", "mol", "pm", "amu"}
 

@@ -115,6 +115,8 @@ def r_environment(runtime: Runtime, folder: Path) -> dict[str, str]:
         "LC_COLLATE": "C",
         "LANGUAGE": "en",
         "TZ": "UTC",
+        # The time is spent in C, so compiling our R would cost more than it saves.
+        "R_ENABLE_JIT": "0",
         "R_DEFAULT_PACKAGES": "stats,utils,methods",
     }
 

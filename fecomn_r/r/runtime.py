@@ -133,11 +133,11 @@ def _quote_paths(launcher: Path) -> None:
     """R's shell script holds its folders unquoted, so Rscript would fail on a space in them."""
     if launcher.exists():
         script = re.sub(
-            rb"(?m)^(R_(?:HOME|SHARE|INCLUDE|DOC)_DIR|SED)=(/.*)$",
+            rb"(?m)^(R_(?:HOME|SHARE|INCLUDE|DOC)_DIR)=(/.*)$",
             lambda line: line[1] + b"=" + os.fsencode(shlex.quote(os.fsdecode(line[2]))),
             launcher.read_bytes(),
         )
-        launcher.write_bytes(script)
+        launcher.write_bytes(re.sub(rb"(?m)^SED=.*$", b"SED=sed", script))
 
 
 def _marker(prefix: Path) -> Path:

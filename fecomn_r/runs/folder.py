@@ -26,13 +26,17 @@ def save_benchmark(compared: Benchmark, folder: str | os.PathLike) -> Path:
 
 
 def save_run(
-    findings: Findings, refits: Refits, chapter: Chapter | None, folder: str | os.PathLike
+    findings: Findings,
+    refits: Refits,
+    chapter: Chapter | None,
+    folder: str | os.PathLike,
+    jobs: int | None,
 ) -> Path:
     from fecomn_r.report.page import render
 
     check_free(folder)
     screen, explanation = findings.screen, findings.explanation
-    manifest = _manifest(findings.benchmark) | {
+    manifest: dict[str, Any] = _manifest(findings.benchmark) | {
         "algorithm": findings.algorithm,
         "maximize": bool(findings.maximize),
         "margin": findings.predictor.margin,
@@ -57,7 +61,7 @@ def save_run(
         manifest["chapter"] = vars(chapter) | {"tables": text}
         tables |= chapter.tables
     files = _files(findings.benchmark) | _csv_files(tables) | _model_files(findings, refits)
-    files |= render(findings, refits, chapter, versions=manifest["versions"]["python"])
+    files |= render(findings, refits, chapter, versions=manifest["versions"]["python"], jobs=jobs)
     return write_folder(folder, manifest, files)
 
 

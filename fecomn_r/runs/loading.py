@@ -153,7 +153,8 @@ def _chapter(stored: Stored) -> Chapter:
     tables = {
         name: stored.table(f"{name}.csv", tuple(text)) for name, text in entry["tables"].items()
     }
-    return Chapter(**entry | {"tables": tables})
+    entry["tables"] = tables
+    return Chapter(**entry)
 
 
 def _refits(stored: Stored, model: Model, x: Floats, y: Floats) -> Refits:

@@ -144,9 +144,9 @@ class Run(Printable):
         new = self.read(table, target)
         return Validation(self.predictor.table(new.compositions).assign(measured=new.target))
 
-    def save(self, folder: str | os.PathLike) -> Path:
+    def save(self, folder: str | os.PathLike, *, jobs: int | None = None) -> Path:
         """Write the run folder, with its figures and report. It must be new or empty."""
-        return save_run(self.findings, self.refits(), self.chapter, folder)
+        return save_run(self.findings, self.refits(), self.chapter, folder, jobs)
 
     def summary(self) -> list[str]:
         return [*self.findings.summary(), *(self.chapter.findings if self.chapter else ())]

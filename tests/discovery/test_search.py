@@ -89,8 +89,14 @@ def test_memory_does_not_grow_with_the_grid(predictor):
 
 @pytest.mark.parametrize(
     ("count", "step", "complete"),
-    [(2, 0.01, True), (3, 0.01, True), (4, 0.02, True), (6, 0.05, True), (9, 0.1, True)]
-    + [(14, 0.05, False)],
+    [
+        (2, 0.01, True),
+        (3, 0.01, True),
+        (4, 0.02, True),
+        (6, 0.05, True),
+        (9, 0.1, True),
+        (14, 0.05, False),
+    ],
 )
 def test_the_default_step_suits_the_number_of_elements(count, step, complete):
     grid, whole = choose_grid(MANY[:count], None, None, None)
