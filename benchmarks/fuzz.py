@@ -1,6 +1,6 @@
-"""Feed a reader damaged input: `python benchmarks/fuzz.py table|formula SECONDS [SEED]`.
+"""Feed a reader damaged input: `python benchmarks/fuzz.py table|formula|run SECONDS [SEED]`.
 
-Anything but a sound result or an InputError is a bug, and so is a warning or a slow answer.
+Anything but a sound result or the package's own error is a bug, and so is a warning or a slow answer.
 The first input of each kind of bug is kept in a folder, and the exit status is then 1.
 """
 
@@ -21,10 +21,11 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+from fuzz_run_folder import make_run, read_run
 
 from fecomn_r.chemistry.elements import symbols
 from fecomn_r.chemistry.formulas import format_formula, parse_formula
-from fecomn_r.errors import InputError
+from fecomn_r.errors import FecomnError, InputError
 from fecomn_r.tables.reading import read_compositions, read_properties, read_table
 from fecomn_r.tables.writing import to_csv
 
@@ -151,6 +152,7 @@ def read_any_table(path: Path, rng: random.Random) -> None:
 Target = tuple[Callable[[random.Random], bytes], Callable[[Path, random.Random], None]]
 TARGETS: dict[str, Target] = {
     "formula": (make_formula, read_formula),
+    "run": (make_run, read_run),
     "table": (make_table, read_any_table),
 }
 """For each reader, what makes an input, and what reads it from a file and checks the result."""
@@ -170,7 +172,7 @@ def fuzz(target: str, seconds: float, seed: int) -> int:
         start, outcome = time.process_time(), "read"
         try:
             read(path, rng)
-        except InputError:
+        except FecomnError:
             outcome = "refused"
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)

@@ -67,7 +67,7 @@ class Folds:
 def replicate_groups(compositions: pd.DataFrame) -> Integers:
     """A number for each row, shared by the rows of one composition, in order of appearance."""
     groups = compositions.round(9).groupby(list(compositions.columns), sort=False)
-    return groups.ngroup().to_numpy(np.int64)
+    return np.asarray(groups.ngroup(), np.int64)
 
 
 def r_seeds(seed: int, purpose: str, count: int) -> Integers:

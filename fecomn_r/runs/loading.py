@@ -58,7 +58,7 @@ def load(folder: str | os.PathLike) -> Run:
         measured = compared.data.compositions.iloc[rows]
         probe, expected = x[fit["check_rows"]], fit["check_predictions"].astype(float)
         _require(len(rows) > 1 and len(probe) > 0 and expected.shape == (len(probe),))
-        _require(by_region.shape == compared.folds.training.shape)
+        _require(np.isfinite(expected).all() and by_region.shape == compared.folds.training.shape)
     with stored.reading("model.npz"):
         arrays = stored.arrays("model.npz")
         model: Model
@@ -72,6 +72,7 @@ def load(folder: str | os.PathLike) -> Run:
             model = GaussianProcess.from_arrays(arrays)
     with stored.reading(MANIFEST):
         margin = float(manifest["margin"])
+        _require(np.isfinite(margin))
         region = stored.table("region.csv") if "region.csv" in manifest["files"] else None
         findings = Findings(
             compared,
@@ -83,6 +84,15 @@ def load(folder: str | os.PathLike) -> Run:
             by_region,
         )
         chapter = _chapter(stored) if "chapter" in manifest else None
+    # A summary reads all of its part, so what passes here can be shown and used.
+    for name, summary in [
+        ("screen.csv", findings.screen.summary),
+        ("shap.csv", findings.explanation.summary),
+        ("crosscheck.csv", findings.crosscheck.summary),
+        ("test_predictions.npz", findings.trust),
+    ]:
+        with stored.reading(name):
+            summary()
     refits = partial(_refits, stored, model, x[rows], y[rows])
     return Run(findings, refits, chapter, partial(_check, stored, model, probe, expected, y.std()))
 
@@ -105,7 +115,7 @@ def _benchmark(stored: Stored) -> Benchmark:
         folds = Folds.from_frame(stored.table("folds.csv"), len(data), manifest["resample_seeds"])
         _require(len(folds.training) + len(folds.test) == len(data))
     with stored.reading(MANIFEST):
-        return Benchmark(
+        compared = Benchmark(
             data,
             Settings(**_tuples(manifest["options"])),
             describer,
@@ -117,8 +127,12 @@ def _benchmark(stored: Stored) -> Benchmark:
             stored.arrays("held_out.npz"),
             stored.arrays("test_predictions.npz"),
             tuple(manifest["notes"]),
-            manifest["versions"]["r"],
+            dict(manifest["versions"]["r"]),
         )
+    with stored.reading("leaderboard.csv"):
+        compared.summary()
+        compared.overview()
+    return compared
 
 
 def _measurements(stored: Stored) -> Measurements:
@@ -130,7 +144,7 @@ def _measurements(stored: Stored) -> Measurements:
         table = stored.table("measurements.csv").astype(float)
         compositions, target = table.iloc[:, :-1], table.iloc[:, -1].rename(name)
         _require(set(compositions) <= set(symbols()) and np.isfinite(table.to_numpy()).all())
-        _require(np.allclose(compositions.sum(axis=1), 1))
+        _require(np.allclose(compositions.sum(axis=1), 1) and (compositions >= 0).all(axis=None))
     with stored.reading(MANIFEST):
         pending = stored.table("pending.csv") if waiting else compositions.iloc[:0]
         return Measurements(compositions, target, pending=pending, **source)
@@ -154,6 +168,7 @@ def _chapter(stored: Stored) -> Chapter:
         name: stored.table(f"{name}.csv", tuple(text)) for name, text in entry["tables"].items()
     }
     entry["tables"] = tables
+    _require(all(isinstance(line, str) for line in entry["findings"]))
     return Chapter(**entry)
 
 

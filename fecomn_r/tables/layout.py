@@ -27,7 +27,7 @@ class Layout:
             shares = shares.div(shares.sum(axis=1), axis=0)
         rows = pd.DataFrame(np.nan, compositions.index, range(len(self.headers)))
         if isinstance(self.composition, int):
-            formulas = [format_formula(row, digits=15) for row in shares.to_dict("records")]  # type: ignore[arg-type]
+            formulas = [format_formula(row, digits=15) for row in shares.to_dict("records")]
             rows[self.composition] = formulas
         else:
             known = self.composition.values()

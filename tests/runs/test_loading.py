@@ -1,4 +1,8 @@
-"""Against version_1/, a folder that `fecomn reproduce --repeats 1` wrote. It is never rewritten."""
+"""Against folders that format version 1 wrote from the simulated plate. They are never rewritten.
+
+version_1 is `reproduce` with one repeat. The other two are `run` on the plate's Fe-Co edge.
+Their figures, reports and replay.R were left out, as reopening does not read them.
+"""
 
 import io
 import json
@@ -41,6 +45,14 @@ def test_a_version_1_folder_opens_whole():
     assert (len(run.claims), len(run.leaderboard), run.data.simulated) == (16, 12, True)
     assert run.findings.crosscheck.agrees
     assert "<table" in run._repr_html_()
+
+
+@pytest.mark.parametrize("kind", ["gp", pytest.param("network", marks=pytest.mark.r)])
+def test_version_1_folders_of_other_algorithms_open(kind):
+    folder = VERSION_1.with_name(f"version_1_{kind}")
+    found = fr.load(folder).explore(top=101)
+    pd.testing.assert_frame_equal(found.top, pd.read_csv(folder / "screen.csv"), rtol=1e-9)
+    assert found.refits == 20
 
 
 def test_windows_line_ends_change_nothing(folder):
@@ -91,6 +103,13 @@ def test_a_forest_with_a_loop_is_refused(folder):
     arrays["left"][0] = 0
     rewrite(folder, "model.npz", storage.pack(arrays))
     with pytest.raises(fr.InputError, match="do not form trees"):
+        fr.load(folder)
+
+
+@pytest.mark.parametrize("name", ["leaderboard.csv", "screen.csv", "shap.csv", "crosscheck.csv"])
+def test_a_table_that_lacks_its_columns_is_named_on_opening(folder, name):
+    rewrite(folder, name, pd.read_csv(folder / name).iloc[:, :2].to_csv(index=False).encode())
+    with pytest.raises(fr.InputError, match=name):
         fr.load(folder)
 
 
