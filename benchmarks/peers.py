@@ -46,7 +46,6 @@ def api(name, table, run):
     opened = fr.load(run) if name in ("predict", "screen", "validate") else None
     return {
         "features": lambda: fr.descriptors(frame),
-        "benchmark": lambda: fr.benchmark(frame, cache=False),
         "run": lambda: fr.run(frame, cache=False),
         "crosscheck": lambda: fr.crosscheck(frame),
         "predict": lambda: opened.predict(frame),

@@ -179,7 +179,6 @@ def scaling(options):
         simulated_table(rows).to_csv(table, index=False)
         for name, arguments in {
             "features": [table],
-            "benchmark": [table, "--no-cache"],
             "run": [table, "--no-cache", "--out", run],
             "crosscheck": [table],
             "predict": [run, table],

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from fecomn_r.models.folds import Folds
 from fecomn_r.results import Floats
 
-# Standard errors by which a grid point must trail the leader to be stopped.
-MARGIN = 2.0
+# Of the one-sided test that stops a grid point.
+CONFIDENCE = 0.99
 # Held-out rows needed for a first verdict, unless one repeat has fewer.
 FIRST_LOOK_ROWS = 150
 
@@ -26,6 +26,8 @@ def beaten(squared: Floats, folds: Folds, scored: int) -> NDArray[np.bool_]:
     `squared` is [grid point, repeat, training row], filled for the first `scored` resamples.
     Pairing row by row, and not fold by fold, gives a usable test from the very first fold.
     """
+    from scipy.special import stdtrit
+
     seen = folds.resample_of < scored
     resample = folds.resample_of[seen]
     weights = 1 / np.bincount(resample)[resample] / scored
@@ -34,9 +36,12 @@ def beaten(squared: Floats, folds: Folds, scored: int) -> NDArray[np.bool_]:
     gap = gaps @ weights
     repeats = scored // folds.count
     if repeats < 2:
-        variance = (gaps - gap[:, None]) ** 2 @ weights**2
+        variance, freedom = (gaps - gap[:, None]) ** 2 @ weights**2, len(weights) - 1
     else:
         # Later repeats reuse these rows, so only how a row varies between repeats is uncertain.
-        by_row = (gaps * weights).reshape(len(gaps), repeats, -1)
-        variance = repeats * by_row.var(axis=1, ddof=1).sum(axis=1) * (1 - repeats / folds.repeats)
-    return gap > MARGIN * np.sqrt(variance)
+        by_row = (gaps * weights).reshape(len(gaps), repeats, -1).var(axis=1, ddof=1)
+        variance = repeats * by_row.sum(axis=1) * (1 - repeats / folds.repeats)
+        # Satterthwaite's degrees of freedom: few, when one or two rows make most of the variance.
+        shares = by_row / np.maximum(by_row.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        freedom = (repeats - 1) / np.maximum((shares**2).sum(axis=1), 1 / shares.shape[1])
+    return gap > stdtrit(freedom, CONFIDENCE) * np.sqrt(variance)
