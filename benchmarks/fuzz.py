@@ -1,6 +1,6 @@
 """Feed a reader damaged input: `python benchmarks/fuzz.py table|formula|run SECONDS [SEED]`.
 
-Anything but a sound result or the package's own error is a bug, and so is a warning or a slow answer.
+Anything but a sound result or our own error is a bug, and so is a warning or a slow answer.
 The first input of each kind of bug is kept in a folder, and the exit status is then 1.
 """
 

@@ -22,4 +22,5 @@ from .runs.pipeline import run as run
 from .runs.run import Run as Run
 from .tables.features import descriptors as descriptors
 from .tables.measurements import Measurements as Measurements
+from .tables.reading import read_compositions as read_compositions
 from .tables.reading import read_table as read_table
