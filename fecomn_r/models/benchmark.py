@@ -143,6 +143,7 @@ def compare(
     from fecomn_r.models import cache, leaderboard, tuning
 
     check_learnable(data)
+    compute.warm()
     repeats = int(settings.repeats or default_repeats(len(data)))
     folds = make_folds(data.compositions, settings.test_fraction, repeats, settings.seed)
     descriptors = describer(data.compositions) if descriptors is None else descriptors

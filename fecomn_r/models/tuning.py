@@ -1,7 +1,7 @@
 """Held-out predictions for every grid point of every algorithm, on the same folds."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fecomn_r import progress
 from fecomn_r.models import racing
-from fecomn_r.models.algorithms import Algorithm, Params
+from fecomn_r.models.algorithms import FOREST, Algorithm, Params
 from fecomn_r.models.cache import Arrays, run_cached
 from fecomn_r.models.fitted import Recipe, fit_and_predict
 from fecomn_r.models.folds import Folds
@@ -113,19 +113,23 @@ def _score(
 ) -> None:
     """Bring the wanted grid points up to `until` resamples."""
     folds = trials[0].folds
-    size = max(1, TASK_ROWS // len(folds.training))
-    plan, tasks = [], []
-    for trial, chosen in zip(trials, wanted, strict=True):
-        for start in np.unique(trial.scored[chosen & (trial.scored < until)]):
-            points = np.flatnonzero(chosen & (trial.scored == start))
-            grid = json.dumps([trial.grid[point] for point in points])
-            for first in range(start, until, size):
-                resamples = list(range(first, min(first + size, until)))
-                held, seeds = [folds.held_out(r) for r in resamples], folds.seeds[resamples]
-                plan.append((trial, points, resamples))
-                tasks.append(
-                    partial(held_out, trial.algorithm, grid, trial.x, trial.y, held, seeds)
-                )
+    plan = [
+        (trial, points, resamples)
+        for trial, chosen in zip(trials, wanted, strict=True)
+        for points, resamples in _pieces(trial, chosen, until)
+    ]
+    tasks = [
+        partial(
+            held_out,
+            trial.algorithm,
+            json.dumps([trial.grid[point] for point in points]),
+            trial.x,
+            trial.y,
+            [folds.held_out(resample) for resample in resamples],
+            folds.seeds[resamples],
+        )
+        for trial, points, resamples in plan
+    ]
     results = run_cached(tasks, compute, lambda number: advance(len(plan[number][2])))
     for (trial, points, resamples), result in zip(plan, results, strict=True):
         rows = [folds.held_out(resample) for resample in resamples]
@@ -133,6 +137,20 @@ def _score(
         trial.predictions[points[:, None], repeats, np.concatenate(rows)] = result["values"].T
         trial.scored[points] = until
         trial.error = trial.error or str(result.get("error", ""))
+
+
+def _pieces(
+    trial: Trial, chosen: NDArray[np.bool_], until: int
+) -> Iterator[tuple[Integers, list[int]]]:
+    """The grid points and resamples of each task. They never depend on the number of workers."""
+    size = max(1, TASK_ROWS // len(trial.y))
+    for start in np.unique(trial.scored[chosen & (trial.scored < until)]):
+        points = np.flatnonzero(chosen & (trial.scored == start))
+        # Large forests take longest and share no work, so each is a task, the slowest first.
+        apart = size == 1 and trial.algorithm.label == FOREST
+        for some in points[::-1, None] if apart else [points]:
+            for first in range(start, until, size):
+                yield some, list(range(first, min(first + size, until)))
 
 
 def held_out(

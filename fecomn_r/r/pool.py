@@ -8,7 +8,7 @@ from typing import Any
 
 from fecomn_r.errors import FitError
 from fecomn_r.r.process import Worker, WorkerLostError
-from fecomn_r.r.runtime import ensure
+from fecomn_r.r.runtime import ensure, locate
 
 _lock = threading.Lock()
 _idle: list[Worker] = []
@@ -49,6 +49,16 @@ def _attempt(function: str, arguments: dict[str, Any], fresh: bool) -> tuple[boo
     with _lock:
         _idle.append(_busy.pop(thread))
     return reply
+
+
+def warm(count: int) -> None:
+    """Start workers without waiting for them, so that R loads while the caller goes on."""
+    if (runtime := locate()).installed:
+        with _lock:
+            missing = count - sum(worker.runtime == runtime for worker in _idle)
+            # The next call takes the last worker, which should be the one that is furthest along.
+            for _ in range(missing):
+                _idle.insert(0, Worker(runtime))
 
 
 def abandon(threads: Collection[threading.Thread]) -> None:

@@ -27,6 +27,10 @@ class Compute:
         if self.jobs is not None:
             usable_jobs(self.jobs)
 
+    def warm(self) -> None:
+        """Get the first R workers loading. Any more start in parallel, with their first tasks."""
+        pool.warm(1 if self.executor else min(usable_jobs(self.jobs), 4))
+
     def run(
         self,
         tasks: Sequence[Callable[[], T]],

@@ -55,8 +55,8 @@ def load(folder: str | os.PathLike) -> Run:
     with stored.reading("fit.npz"):
         fit = stored.arrays("fit.npz")
         rows, seed, by_region = fit["rows"], int(fit["seed"]), fit["by_region"].astype(float)
-        measured = compared.data.compositions.iloc[rows]
         probe, expected = x[fit["check_rows"]], fit["check_predictions"].astype(float)
+        measured, x, y = compared.data.compositions.iloc[rows], x[rows], y[rows]
         _require(len(rows) > 1 and len(probe) > 0 and expected.shape == (len(probe),))
         _require(np.isfinite(expected).all() and by_region.shape == compared.folds.training.shape)
     with stored.reading("model.npz"):
@@ -65,7 +65,7 @@ def load(folder: str | os.PathLike) -> Run:
         if label == FOREST:
             model = Forest.from_arrays(arrays, x.shape[1])
         elif recipe.algorithm.language == "R":
-            model = RModel(label, recipe.params, x[rows], y[rows], seed, arrays.get("weights"))
+            model = RModel(label, recipe.params, x, y, seed, arrays.get("weights"))
         else:
             from fecomn_r.models.gaussian_process import GaussianProcess
 
@@ -93,7 +93,7 @@ def load(folder: str | os.PathLike) -> Run:
     ]:
         with stored.reading(name):
             summary()
-    refits = partial(_refits, stored, model, x[rows], y[rows])
+    refits = partial(_refits, stored, model, x, y)
     return Run(findings, refits, chapter, partial(_check, stored, model, probe, expected, y.std()))
 
 

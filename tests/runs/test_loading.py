@@ -113,6 +113,13 @@ def test_a_table_that_lacks_its_columns_is_named_on_opening(folder, name):
         fr.load(folder)
 
 
+def test_row_numbers_must_be_whole(folder):
+    arrays = dict(np.load(folder / "fit.npz"))
+    rewrite(folder, "fit.npz", storage.pack(arrays | {"rows": arrays["rows"].astype(str)}))
+    with pytest.raises(fr.InputError, match=r"fit\.npz"):
+        fr.load(folder)
+
+
 def test_no_file_outside_the_folder_is_read(folder):
     rewrite(folder, files={"../other.csv": ""})
     with pytest.raises(fr.InputError, match="outside the folder"):
