@@ -58,7 +58,8 @@ def search_all(
     if isinstance(predictor.model, Forest) and grid.size > 4 * max(top, SAMPLE_POINTS):
         # Any `top` compositions of the grid give a value that the best ones must reach.
         start = grid.sample(max(top, 1_000), np.random.default_rng(0))
-        cutoff, chunk = np.sort(climb(predictor, grid, sign, start)[1])[top - 1], 262_144
+        _, reached = climb(predictor, grid, sign, start, width=min(top, 100))
+        cutoff, chunk = np.sort(reached)[top - 1], 262_144
         search = ForestSearch.create(predictor.model, sign)
         losses = partial(_forest_losses, search, predictor.describer.matrix, grid.elements)
     firsts = range(0, grid.size, chunk)
@@ -85,19 +86,20 @@ def search_nearby(predictor: Predictor, grid: Grid, sign: float) -> tuple[Floats
     near = len(start) > 0
     if not near:
         start = grid.sample(SAMPLE_POINTS, np.random.default_rng(0))
-    points, losses = climb(predictor, grid, sign, start, near)
+    points, losses = climb(predictor, grid, sign, start, width=10, near=near)
     order = np.argsort(losses, kind="stable")
     return points[order], sign * losses[order]
 
 
 def climb(
-    predictor: Predictor, grid: Grid, sign: float, points: Floats, near: bool = False
+    predictor: Predictor, grid: Grid, sign: float, points: Floats, *, width: int, near: bool = False
 ) -> tuple[Floats, Floats]:
-    """Add the best few points' neighbours until none is better. Returns all, with their losses."""
+    """Add points until the `width` best have all their neighbours. Returns all, with losses."""
     losses = sign * predictor.values(grid.frame(points))
     expanded: set[int] = set()
     for _ in range(30):
-        leaders = [row for row in np.argsort(losses, kind="stable")[:10] if row not in expanded]
+        best = np.argsort(losses, kind="stable")[:width]
+        leaders = [row for row in best if row not in expanded][:20]
         if not leaders:
             break
         expanded.update(leaders)
