@@ -26,8 +26,8 @@ def matminer(path):
     features += ["Electronegativity", "NdValence"]
     featurizer = ElementProperty("magpie", features, ["mean", "std_dev"], impute_nan=False)
     texts = Path(path).read_text().split()
-    # featurize_many uses every core.
-    return lambda: featurizer.featurize_many([Composition(text) for text in texts], pbar=False)
+    # A plain loop: featurize_many on two cores takes three times as long, in pickling.
+    return lambda: [featurizer.featurize(Composition(text)) for text in texts]
 
 
 def descriptors(path):

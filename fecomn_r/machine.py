@@ -1,17 +1,41 @@
 """What this machine offers: a folder for caches, and cores."""
 
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from fecomn_r.errors import InputError
+
+_lock = threading.Lock()
+_limits: list[Any] = []
 
 
 def home() -> Path:
     """The folder for the R runtime, downloads and finished tasks. It may not exist yet."""
     chosen = os.environ.get("FECOMN_HOME") or platformdirs.user_cache_dir("fecomn-r")
     return Path(chosen).expanduser().absolute()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """A BLAS result can depend on its number of threads, which is one setting for the process.
+
+    Callers on several threads may overlap, so whoever leaves last restores the first's setting.
+    """
+    from threadpoolctl import threadpool_limits
+
+    with _lock:
+        _limits.append(threadpool_limits(1))
+    try:
+        yield
+    finally:
+        with _lock:
+            _limits.pop().restore_original_limits()
 
 
 def usable_jobs(jobs: int | None) -> int:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from fecomn_r.chemistry.elements import by_atomic_number, element_table
+from fecomn_r.compiled import compiled
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats
 
@@ -57,7 +57,7 @@ class Describer:
         return matrix
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _moments(fractions: Floats, values: Floats, wanted: NDArray[np.intp]) -> NDArray[np.float32]:
     n_properties = values.shape[1]
     out = np.empty((len(fractions), len(wanted)), np.float32)

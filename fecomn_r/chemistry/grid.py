@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 import pandas as pd
 
 from fecomn_r import limits
 from fecomn_r.chemistry.elements import by_atomic_number
+from fecomn_r.compiled import compiled
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats, Integers
 
@@ -75,10 +75,7 @@ class Grid:
             first = max(self.low[i], 1)
             if self.high[i] < first:
                 continue
-            window = np.ones(self.high[i] - first + 1)
-            for m in range(1, self.max_elements + 1):
-                sums = np.convolve(ways[i + 1, m - 1], window)
-                ways[i, m, first:] += sums[: self.divisions + 1 - first]
+            _add_shifted(ways[i, 1:], ways[i + 1, :-1], int(first), int(self.high[i] - first + 1))
         return ways
 
     @property
@@ -145,6 +142,20 @@ def checked_bounds(elements: Sequence[str], bounds: Bounds | None) -> tuple[Floa
     return low, high
 
 
+def _add_shifted(total: Floats, rows: Floats, first: int, count: int) -> None:
+    """Add `rows`, moved right by each of `count` places from `first`.
+
+    By doubling: differences of a running sum would lose small counts beside large ones.
+    """
+    block, span = rows.copy(), 1
+    while count:
+        if count & 1:
+            total[:, first:] += block[:, : block.shape[1] - first]
+            first += span
+        block[:, span:] += block[:, :-span]
+        count, span = count >> 1, 2 * span
+
+
 def _divisions(step: float) -> int:
     if not 1 / limits.GRID_DIVISIONS <= step <= 1:
         raise InputError(f"The step must be from {1 / limits.GRID_DIVISIONS:g} to 1, not {step:g}.")
@@ -154,7 +165,7 @@ def _divisions(step: float) -> int:
     return divisions
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _pick(
     ways: Floats, i: int, slots: int, left: int, low: int, high: int, rank: float
 ) -> tuple[int, float]:
@@ -169,7 +180,7 @@ def _pick(
     return last, 0.0
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _unrank(ways: Floats, low: Integers, high: Integers, numbers: Integers) -> Floats:
     n, divisions = len(low), ways.shape[2] - 1
     out = np.empty((len(numbers), n))
@@ -183,7 +194,7 @@ def _unrank(ways: Floats, low: Integers, high: Integers, numbers: Integers) -> F
     return out
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _draw(ways: Floats, low: Integers, high: Integers, draws: Floats) -> Floats:
     divisions = ways.shape[2] - 1
     out = np.empty(draws.shape)

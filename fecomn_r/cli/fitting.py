@@ -31,6 +31,8 @@ def reproduce(
     quiet: o.Quiet = False,
     target: o.Target = None,
     sheet: o.Sheet = None,
+    formula: o.Formula = None,
+    elements: o.Elements = None,
     repeats: Annotated[int, typer.Option(help="Repeats of 10-fold cross-validation.")] = 10,
     test_fraction: o.TestFraction = 0.2,
     jobs: o.Jobs = None,
@@ -42,11 +44,15 @@ def reproduce(
     Example: fecomn reproduce fecomn-3496
     """
     from fecomn_r.paper import protocol
+    from fecomn_r.tables.reading import read_table
 
     output.run_folder(out, table or "simulated")
     with progress.quiet(quiet), o.cluster(scheduler) as executor:
+        data = None
+        if table and (formula or elements):
+            data = read_table(table, target, sheet=sheet, formula=formula, elements=elements)
         done = protocol.reproduce(
-            table,
+            table if data is None else data,
             target=target,
             sheet=sheet,
             paper_data=paper_data,

@@ -2,11 +2,11 @@
 
 import math
 
-import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from fecomn_r.compiled import compiled
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats
 
@@ -33,7 +33,7 @@ def extrapolating(compositions: pd.DataFrame, measured: pd.DataFrame) -> NDArray
     return flags
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _far(points: Floats, samples: Floats) -> NDArray[np.bool_]:
     """A k-d tree would take longer to import than this to run, and is slow with many elements."""
     # An atom that is swapped counts twice in the Manhattan distance.

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from fecomn_r.compiled import compiled
 from fecomn_r.results import Floats
 
 Nodes = NDArray[np.int32]
@@ -136,14 +136,14 @@ def grow_forest(
     return GrownForest(forest, grown["importance"], grown["predictions"])
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _descend(x: Floats, row: int, node: int, feature: Nodes, threshold: Floats, left: Nodes) -> int:
     while feature[node] >= 0:
         node = left[node] + (x[row, feature[node]] > threshold[node])
     return node
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def sum_trees(
     x: Floats, starts: Nodes, feature: Nodes, threshold: Floats, left: Nodes, value: Floats
 ) -> Floats:
@@ -157,7 +157,7 @@ def sum_trees(
     return total
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _leaves(x: Floats, roots: Nodes, feature: Nodes, threshold: Floats, left: Nodes) -> Nodes:
     out = np.empty((len(roots), len(x)), np.int32)
     for tree in range(len(roots)):
@@ -166,7 +166,7 @@ def _leaves(x: Floats, roots: Nodes, feature: Nodes, threshold: Floats, left: No
     return out
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _add_upwards(counts: Floats, feature: Nodes, left: Nodes) -> Floats:
     for node in range(len(counts) - 1, -1, -1):
         if feature[node] >= 0:

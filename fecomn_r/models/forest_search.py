@@ -7,10 +7,10 @@ out is halved, until it is small enough to predict.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from fecomn_r.compiled import compiled
 from fecomn_r.models.forest import Forest, Nodes, sum_trees
 from fecomn_r.results import Floats
 
@@ -44,7 +44,7 @@ class ForestSearch:
         return _search(x.copy(), limit, self.roots, *nodes) / trees
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _least_leaves(feature: Nodes, left: Nodes, value: Floats) -> Floats:
     least = value.copy()
     for node in range(len(value) - 1, -1, -1):
@@ -53,7 +53,7 @@ def _least_leaves(feature: Nodes, left: Nodes, value: Floats) -> Floats:
     return least
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _search(
     x: Singles,
     limit: float,
@@ -91,7 +91,7 @@ def _search(
     return out
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _box(x: Singles, low: Singles, high: Singles) -> None:
     for column in range(x.shape[1]):
         low[column] = high[column] = x[0, column]
@@ -101,7 +101,7 @@ def _box(x: Singles, low: Singles, high: Singles) -> None:
             high[column] = max(high[column], x[row, column])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _partition(x: Singles, rows: NDArray[np.intp], column: int, middle: float) -> int:
     """Move the rows at or below `middle` to the front, and count them."""
     front, back = 0, len(x) - 1
@@ -117,7 +117,7 @@ def _partition(x: Singles, rows: NDArray[np.intp], column: int, middle: float) -
     return front
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _bound(
     low: Singles,
     high: Singles,

@@ -89,7 +89,8 @@ def tune(trials: Sequence[Trial], exhaustive: bool, compute: Compute) -> None:
 def _race(trials: Sequence[Trial], compute: Compute, advance: Callable[[float], None]) -> bool:
     """False when a leader failed later on: those that it had stopped deserve a new race."""
     folds = trials[0].folds
-    starts = np.cumsum([len(trial.grid) for trial in trials])[:-1]
+    sizes = [len(trial.grid) for trial in trials]
+    starts, algorithm = np.cumsum(sizes)[:-1], np.arange(len(trials)).repeat(sizes)
     alive = ~np.concatenate([trial.failed for trial in trials])
     for stage, look in enumerate(racing.looks(folds)):
         _score(trials, np.split(alive, starts), look, compute, advance)
@@ -100,7 +101,9 @@ def _race(trials: Sequence[Trial], compute: Compute, advance: Callable[[float], 
         if look < folds.resamples and alive.any():
             running = np.split(alive, starts)
             misses = [t.predictions[r] - t.y for t, r in zip(trials, running, strict=True)]
-            alive[alive] = ~racing.beaten(np.concatenate(misses) ** 2, folds, look)
+            alive[alive] = ~racing.beaten(
+                np.concatenate(misses) ** 2, algorithm[alive], folds, look
+            )
     return True
 
 

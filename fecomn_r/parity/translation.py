@@ -4,7 +4,6 @@ import math
 from numbers import Integral
 from typing import Any, Self
 
-import numba
 import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import RandomForestRegressor
@@ -12,6 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fecomn_r.compiled import compiled
 from fecomn_r.errors import InputError
 from fecomn_r.models.forest import default_mtry
 from fecomn_r.results import Floats, Integers
@@ -123,7 +123,7 @@ class Grower:
         return model
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _give_up(
     x: np.ndarray,
     leaves: Integers,

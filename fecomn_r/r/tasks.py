@@ -7,9 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
-
-from fecomn_r.machine import usable_jobs
+from fecomn_r.machine import one_blas_thread, usable_jobs
 from fecomn_r.r import pool
 
 T = TypeVar("T")
@@ -59,6 +57,5 @@ def _local(jobs: int | None, threads: list[threading.Thread]) -> Iterator[Execut
     executor = ThreadPoolExecutor(
         usable_jobs(jobs), initializer=lambda: threads.append(threading.current_thread())
     )
-    # The tasks fill the cores already, and a BLAS result can depend on its number of threads.
-    with threadpool_limits(1), executor:
+    with one_blas_thread(), executor:
         yield executor

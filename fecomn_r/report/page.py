@@ -11,6 +11,7 @@ from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.refits import Refits
 from fecomn_r.discovery.suggest import STEP, suggest
 from fecomn_r.errors import FecomnError
+from fecomn_r.machine import one_blas_thread
 from fecomn_r.r.tasks import Compute
 from fecomn_r.report import cells
 from fecomn_r.report.canvas import MEASURED_DATA
@@ -30,10 +31,8 @@ def render(
 ) -> dict[str, bytes]:
     """The files' contents, by their path in the run folder. `versions` are Python's packages."""
     import jinja2
-    from threadpoolctl import threadpool_limits
 
-    # A BLAS result can depend on its number of threads, and the same run gives the same bytes.
-    with threadpool_limits(1):
+    with one_blas_thread():
         suggested, suggestion_notes = _suggestions(findings)
         gallery = draw_all(findings, refits, chapter, suggested, Compute(jobs))
     environment = jinja2.Environment(

@@ -43,6 +43,20 @@ def test_heavy_libraries_load_late_and_r_is_left_alone(tmp_path, fecomn, argumen
     assert not (tmp_path / "home").exists()
 
 
+def test_it_works_where_compiled_code_cannot_be_kept(fecomn):
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
+    assert len(table(fecomn("features", "simulated", **nowhere))) == 66
+
+
+def test_the_largest_grid_is_refused_within_2_gb():
+    code = "from fecomn_r.chemistry.elements import symbols; from fecomn_r.discovery import search"
+    code += "; search.choose_grid(symbols()[20:80], 0.0001, None, None)"
+    capped = ["sh", "-c", 'ulimit -v 2000000 && exec "$@"', "sh", sys.executable, "-c", code]
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(capped, capture_output=True, text=True, env=one_thread)
+    assert "the limit is 1,000,000,000" in done.stderr
+
+
 def test_features(fecomn):
     found = table(fecomn("features", "simulated"))
     assert found.shape == (66, 20)

@@ -144,3 +144,13 @@ def test_sound_arrays_predict(arrays):
 def test_broken_arrays_are_refused(arrays, name, broken):
     with pytest.raises((ValueError, TypeError)):
         Forest.from_arrays(arrays | {name: broken}, 2)
+
+
+@pytest.mark.r
+def test_shap_values_are_the_same_on_several_processes(plate, monkeypatch):
+    x, y = Describer.create()(plate.iloc[:, :3]).to_numpy(), plate.iloc[:, 3].to_numpy()
+    forest = grow_forest(x, y, seed=1, ntree=20).forest
+    monkeypatch.setattr("fecomn_r.models.shapley.WORTH_PROCESSES", 0)
+    one, two = (shap_values(forest, x, x, jobs) for jobs in (1, 2))
+    assert one[0] == two[0]
+    assert np.array_equal(one[1], two[1])
