@@ -183,6 +183,6 @@ def predict_with_margin(x: Floats, y: Floats, chosen: Floats) -> tuple[Floats, F
     replicates = pd.Series(residuals / deviations).groupby(list(x.round(6).T))
     counts = replicates.size().to_numpy()
     ordered = (residuals / deviations)[np.argsort(replicates.ngroup().to_numpy(), kind="stable")]
-    repeats = np.arange(turns := min(counts.max(), 20))[:, None]
+    repeats = np.arange(turns := min(int(counts.max()), 20))[:, None]
     scores = ordered[counts.cumsum() - counts + repeats * counts // turns]
     return model.predict(chosen), conformal_margin(scores) * model.deviation(chosen)

@@ -94,7 +94,9 @@ class Benchmark(Printable):
             f"{best['rmse_se']:.2g}, against {mean['rmse']:.3g} for predicting the mean."
         ]
         if self.tied:
-            lines.append(f"These cannot be told from {self.best}: {', '.join(self.tied)}.")
+            stopped = set(self.leaderboard["algorithm"][self.leaderboard["status"] == "stopped"])
+            names = (f"{name} (stopped early)" if name in stopped else name for name in self.tied)
+            lines.append(f"These cannot be told from {self.best}: {', '.join(names)}.")
         return self.warnings() + lines
 
     def overview(self) -> pd.DataFrame:

@@ -108,7 +108,7 @@ def _adding_up(cells: Cells, named: ElementColumns) -> tuple[ElementColumns, boo
     rows = np.unique(np.linspace(0, len(cells) - 1, SAMPLE).astype(int))
     shares = {i: np.nan_to_num(cells.numbers(i, rows), posinf=0) for i in named}
     shares = {i: np.clip(values, -1e6, 1e6) for i, values in shares.items()}
-    in_use = np.any([values != 0 for values in shares.values()], axis=0).sum()
+    in_use = int(np.any([values != 0 for values in shares.values()], axis=0).sum())
 
     def misfit(columns: Sequence[int]) -> tuple[int, float]:
         sums = np.sum([shares[i] for i in columns], axis=0)
