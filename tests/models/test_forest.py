@@ -148,7 +148,7 @@ def test_broken_arrays_are_refused(arrays, name, broken):
 
 @pytest.mark.r
 def test_shap_values_are_the_same_on_several_processes(plate, monkeypatch):
-    x, y = Describer.create()(plate.iloc[:, :3]).to_numpy(), plate.iloc[:, 3].to_numpy()
+    x, y = plate
     forest = grow_forest(x, y, seed=1, ntree=20).forest
     monkeypatch.setattr("fecomn_r.models.shapley.WORTH_PROCESSES", 0)
     one, two = (shap_values(forest, x, x, jobs) for jobs in (1, 2))
