@@ -1,4 +1,4 @@
-"""What this machine offers: a folder for caches, and cores."""
+"""What this machine offers: the shipped files, a folder for caches, and cores."""
 
 import os
 import threading
@@ -13,6 +13,12 @@ from fecomn_r.errors import InputError
 
 _lock = threading.Lock()
 _limits: list[Any] = []
+
+
+def shipped(folder: str, name: str) -> Path:
+    """A file of `data` or `r_scripts`: inside an installed package, and beside it in a clone."""
+    package = Path(__file__).parent
+    return (package if (package / folder).is_dir() else package.parent) / folder / name
 
 
 def home() -> Path:

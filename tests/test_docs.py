@@ -48,3 +48,24 @@ def test_ci_runs_the_readmes_test_command():
     command = re.search(r"^python3 .*tox$", (ROOT / "README.md").read_text(), re.M)[0]
     for script in (".ci/run", ".github/workflows/tests.yml"):
         assert command in (ROOT / script).read_text()
+
+
+def test_the_package_works_from_a_clone_that_hides_the_installed_one():
+    """Python started in a clone imports its fecomn_r/, which has data/ and r_scripts/ beside it."""
+    libraries = os.pathsep.join(filter(None, sys.path))
+    code = """
+import fecomn_r as fr
+from fecomn_r.r import process, runtime
+print(fr.__file__, len(fr.read_table("simulated")), process.script_path("calls").is_file())
+print(*runtime.specs())
+"""
+    # Without site, an editable install cannot point to the two folders.
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", code],
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": libraries, "PYTHONSAFEPATH": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.startswith(f"{ROOT / 'fecomn_r/__init__.py'} 66 True"), done.stderr
+    assert "r-caret" in done.stdout

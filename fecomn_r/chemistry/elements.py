@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 
 from fecomn_r.errors import InputError
+from fecomn_r.machine import shipped
 
 
 @cache
 def _shipped() -> pd.DataFrame:
-    with files("fecomn_r.data").joinpath("elements.csv").open("rb") as file:
-        return pd.read_csv(file, index_col="symbol").astype(float)
+    return pd.read_csv(shipped("data", "elements.csv"), index_col="symbol").astype(float)
 
 
 @cache

@@ -12,6 +12,7 @@ import threading
 from pathlib import Path
 
 from rattler import Client, Gateway, VirtualPackage, install, solve
+from rattler.networking import RetryMiddleware
 
 # r-base depends on a whole toolchain, which only compiling packages needs.
 TOOLCHAIN = re.compile(
@@ -21,7 +22,7 @@ TOOLCHAIN = re.compile(
 
 async def _install(prefix: Path, cache: Path, specs: list[str]) -> None:
     # The time-out covers a whole download; without one a silent server hangs for good.
-    client = Client(timeout=int(os.environ.get("FECOMN_TIMEOUT", "600")))
+    client = Client([RetryMiddleware()], timeout=int(os.environ.get("FECOMN_TIMEOUT", "600")))
     records = await solve(
         [os.environ.get("FECOMN_CHANNEL", "conda-forge")],
         specs,

@@ -6,20 +6,20 @@ import pickle
 import shutil
 import subprocess
 import tempfile
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fecomn_r.errors import FitError
+from fecomn_r.machine import shipped
 from fecomn_r.r.runtime import Runtime
 
 SCRIPTS = ("adaboost", "common", "engines", "algorithms", "caret_methods", "training", "calls")
 
 
 def script_path(name: str) -> Path:
-    return Path(str(files("fecomn_r.r_scripts") / f"{name}.R"))
+    return shipped("r_scripts", f"{name}.R")
 
 
 def scratch_folder() -> Path:

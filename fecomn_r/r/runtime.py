@@ -8,12 +8,11 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 from fecomn_r import progress
 from fecomn_r.errors import FitError, InputError
-from fecomn_r.machine import home
+from fecomn_r.machine import home, shipped
 
 # conda writes the prefix into binaries, in a field of 255 bytes that also holds longer paths.
 LONGEST_PREFIX = 200
@@ -45,7 +44,7 @@ def locate() -> Runtime:
 
 
 def specs() -> list[str]:
-    lines = files("fecomn_r.r_scripts").joinpath("runtime.txt").read_text("utf-8").splitlines()
+    lines = shipped("r_scripts", "runtime.txt").read_text("utf-8").splitlines()
     return [line for line in lines if line and not line.startswith("#")]
 
 
@@ -85,8 +84,7 @@ def install(prefix: Path, packages: list[str]) -> None:
         "(about 220 MB to download, 620 MB on disk). This happens once."
     )
     downloads = prefix.with_name(f"{prefix.name}-downloads")
-    for stale in (prefix, downloads):
-        shutil.rmtree(stale, ignore_errors=True)
+    shutil.rmtree(prefix, ignore_errors=True)
     prefix.mkdir(parents=True)
     command = [sys.executable, "-P", Path(__file__).with_name("installer.py"), prefix, downloads]
     try:
@@ -103,15 +101,15 @@ def install(prefix: Path, packages: list[str]) -> None:
         if child.returncode:
             raise FitError(
                 f"R could not be installed: {said[-500:] or 'the installer was killed'}. "
-                f"It needs access to conda-forge, and 2 GB free in {prefix.parent}. Try again, "
-                "set FECOMN_HOME to another folder, or name your own R with FECOMN_R_PYTHON."
+                f"It needs access to conda-forge, and 2 GB free in {prefix.parent}. Try again: "
+                "finished downloads are kept. On a network with its own certificate, name that in "
+                "SSL_CERT_FILE. Or set FECOMN_HOME to another folder, or name your own R with "
+                "FECOMN_R_PYTHON."
             )
         _quote_paths(prefix / "lib/R/bin/R")
         _marker(prefix).touch()
     finally:
-        shutil.rmtree(downloads, ignore_errors=True)
-        if not _marker(prefix).exists():
-            shutil.rmtree(prefix, ignore_errors=True)
+        shutil.rmtree(downloads if _marker(prefix).exists() else prefix, ignore_errors=True)
 
 
 def remove() -> list[Path]:

@@ -4,17 +4,17 @@ import hashlib
 import os
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import pandas as pd
 
 from fecomn_r.errors import InputError
-from fecomn_r.machine import home
+from fecomn_r.machine import home, shipped
 from fecomn_r.tables.cells import Cells
 from fecomn_r.tables.files import read_file
 
 SIMULATED = "simulated"
+_SIMULATED_FILE = shipped("data", "simulated_plate.csv")
 SIMULATED_OPTIMUM = {"Fe": 0.6, "Co": 0.3, "Mn": 0.1}
 """Where the formula behind the simulated plate is lowest."""
 SIMULATED_NOTE = (
@@ -60,7 +60,7 @@ NAMES = (
 
 def read_public(name: str) -> Cells:
     if name == SIMULATED:
-        return replace(read_file(_simulated_path(), None, ()), name="simulated plate")
+        return replace(read_file(_SIMULATED_FILE, None, ()), name="simulated plate")
     kind, number = name.split("-")
     plate = PLATES[number]
     elements = plate.elements.split()
@@ -81,11 +81,7 @@ def credit(sha256: str) -> str:
 
 @cache
 def simulated_sha256() -> str:
-    return hashlib.sha256(_simulated_path().read_bytes()).hexdigest()
-
-
-def _simulated_path() -> Path:
-    return Path(str(files("fecomn_r.data") / "simulated_plate.csv"))
+    return hashlib.sha256(_SIMULATED_FILE.read_bytes()).hexdigest()
 
 
 def _fetched(number: str) -> Path:
@@ -101,12 +97,14 @@ def _fetched(number: str) -> Path:
 
         import pooch
 
-        download = pooch.HTTPDownloader(timeout=30)
+        # The one variable that R's installer heeds too.
+        download = pooch.HTTPDownloader(timeout=30, verify=os.environ.get("SSL_CERT_FILE") or True)
         return Path(pooch.retrieve(url, f"sha256:{sha256}", name, home() / "data", None, download))
     except (OSError, ValueError) as error:
         # pooch and this function raise ValueError for a wrong checksum; requests raises OSError.
         cause = error if isinstance(error, ValueError) else type(error).__name__
         raise InputError(
             f"Cannot get plate {number} ({cause}). Download {url} and save it as "
-            f"{Path(folder or home() / 'data') / name}. Its SHA-256 is {sha256}."
+            f"{Path(folder or home() / 'data') / name}. Its SHA-256 is {sha256}. "
+            "On a network with its own certificate, name that in SSL_CERT_FILE."
         ) from None

@@ -1,20 +1,25 @@
-"""Faults of the installer, against a one-package channel on loopback; then real environments."""
+"""Faults of the installer, against a two-package channel on loopback; then real environments."""
 
 import hashlib
 import io
 import json
 import os
+import re
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import tarfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+import trustme
 
 from fecomn_r.r import runtime
 
@@ -35,40 +40,46 @@ except FecomnError as error:
 
 
 def tiny_channel():
-    index = {"name": "tiny", "version": "1", "build": "0", "build_number": 0, "subdir": "noarch"}
-    paths = {"paths": [{"_path": "bin/python", "path_type": "hardlink"}], "paths_version": 1}
-    members = {
-        "info/index.json": json.dumps(index | {"depends": []}),
-        "info/paths.json": json.dumps(paths),
-        "bin/python": "whole" * 100_000,
-    }
-    package = io.BytesIO()
-    with tarfile.open(fileobj=package, mode="w:bz2") as archive:
-        for name, text in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text.encode()))
-    record = index | {"depends": [], "sha256": hashlib.sha256(package.getvalue()).hexdigest()}
-    return {
-        "/noarch/tiny-1-0.tar.bz2": package.getvalue(),
-        "/noarch/repodata.json": json.dumps({"packages": {"tiny-1-0.tar.bz2": record}}).encode(),
-    }
+    """The package `tiny`, which needs the package `first`."""
+    files, records = {}, {}
+    for name, path, depends in [("tiny", "bin/python", ["first"]), ("first", "lib/first", [])]:
+        index = {"name": name, "version": "1", "build": "0", "build_number": 0}
+        index |= {"subdir": "noarch", "depends": depends}
+        paths = {"paths": [{"_path": path, "path_type": "hardlink"}], "paths_version": 1}
+        members = {
+            "info/index.json": json.dumps(index),
+            "info/paths.json": json.dumps(paths),
+            path: "whole" * 100_000,
+        }
+        package = io.BytesIO()
+        with tarfile.open(fileobj=package, mode="w:bz2") as archive:
+            for inner, text in members.items():
+                member = tarfile.TarInfo(inner)
+                member.size = len(text)
+                archive.addfile(member, io.BytesIO(text.encode()))
+        file, content = f"{name}-1-0.tar.bz2", package.getvalue()
+        files[f"/noarch/{file}"] = content
+        records[file] = index | {"sha256": hashlib.sha256(content).hexdigest()}
+    return files | {"/noarch/repodata.json": json.dumps({"packages": records}).encode()}
 
 
-@pytest.fixture
-def channel():
+@contextmanager
+def serving(tls=None):
     files = tiny_channel()
-    state = SimpleNamespace(downloads=0, asked=threading.Event(), answer=threading.Event())
+    state = SimpleNamespace(asked=threading.Event(), answer=threading.Event(), got=[], faults={})
     state.answer.set()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             if self.path not in files:
                 return self.send_error(404)
-            if "tiny" in self.path:
-                state.downloads += 1
+            name = re.search("[a-z]+", self.path.rpartition("/")[2])[0]
+            if name == "tiny":
                 state.asked.set()
                 state.answer.wait(60)
+            if state.faults.get(name):
+                return self.send_error(state.faults[name].pop())
+            state.got.append(name)
             self.send_response(200)
             self.send_header("Content-Length", len(files[self.path]))
             self.end_headers()
@@ -79,11 +90,19 @@ def channel():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.handle_error = lambda *arguments: None
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        state.url = f"http://127.0.0.1:{server.server_port}"
+        state.url = f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}"
         yield state
         state.answer.set()
         server.shutdown()
+
+
+@pytest.fixture
+def channel():
+    with serving() as state:
+        yield state
 
 
 def start(home, url, limit="true", **variables):
@@ -101,14 +120,14 @@ def failure(child, home):
     message = child.communicate(timeout=120)[1]
     assert child.returncode == 1
     assert "Traceback" not in message
-    assert not list(home.glob("runtime/*"))
+    assert all(path.name.endswith("-downloads") for path in home.glob("runtime/*"))
     return message.splitlines()[-1]
 
 
 def test_two_first_runs_at_once_install_once(tmp_path, channel):
     children = [start(tmp_path, channel.url) for _ in range(2)]
     assert [child.communicate()[0] for child in children] == ["whole\n"] * 2
-    assert channel.downloads == 1
+    assert channel.got.count("tiny") == 1
     assert len(list(tmp_path.glob("runtime/*"))) == 1
 
 
@@ -123,6 +142,39 @@ def test_an_install_killed_half_way_is_redone(tmp_path, channel):
     half.write_text("half")
     channel.answer.set()
     assert start(tmp_path, channel.url).communicate()[0] == "whole\n"
+
+
+@pytest.mark.parametrize("faults", [{"repodata": [503]}, {"tiny": [502], "first": [503, 503]}])
+def test_a_passing_fault_of_the_server_is_retried(tmp_path, channel, faults):
+    channel.faults = faults
+    assert start(tmp_path, channel.url).communicate()[0] == "whole\n"
+    assert not any(faults.values())
+
+
+def test_finished_downloads_outlive_a_failed_install(tmp_path, channel):
+    channel.answer.clear()
+    channel.faults = {"tiny": [403] * 9}
+    child = start(tmp_path, channel.url)
+    for _ in range(600):
+        if list(tmp_path.glob("runtime/*/lib/first")):
+            break
+        time.sleep(0.1)
+    channel.answer.set()
+    assert "downloads are kept" in failure(child, tmp_path)
+    channel.faults = {}
+    assert start(tmp_path, channel.url).communicate()[0] == "whole\n"
+    assert channel.got.count("first") == 1
+    assert len(list(tmp_path.glob("runtime/*"))) == 1
+
+
+def test_a_networks_own_certificate(tmp_path):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "own.pem")
+    with serving(tls) as channel:
+        assert "SSL_CERT_FILE" in failure(start(tmp_path, channel.url), tmp_path)
+        trusting = start(tmp_path, channel.url, SSL_CERT_FILE=str(tmp_path / "own.pem"))
+        assert trusting.communicate()[0] == "whole\n"
 
 
 def test_no_network(tmp_path):
