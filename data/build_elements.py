@@ -12,6 +12,8 @@ import pandas as pd
 PATH = Path(__file__).with_name("elements.csv")
 KJ_PER_MOL_PER_EV = 96.485332
 NOBLE_GASES = (2, 10, 18, 36, 54, 86)
+# pymatgen's values, where mendeleev has none.
+PAULING = {"Kr": 3.0, "Pm": 1.13, "Eu": 1.2, "Tb": 1.1, "Yb": 1.1, "Rn": 2.2, "Am": 1.3, "Cm": 1.3}
 
 
 def beyond_core(element: mendeleev.models.Element) -> dict[tuple[int, str], int]:
@@ -24,7 +26,7 @@ def beyond_core(element: mendeleev.models.Element) -> dict[tuple[int, str], int]
 def properties(atomic_number: int) -> dict[str, object]:
     element = mendeleev.element(atomic_number)
     shells = beyond_core(element)
-    counted = "spdf" if element.block in "df" else "sp"
+    counted = {"d": "spd", "f": "spdf"}.get(element.block, "sp")
     return {
         "symbol": element.symbol,
         "VEN": sum(count for (_, kind), count in shells.items() if kind in counted),
@@ -33,7 +35,7 @@ def properties(atomic_number: int) -> dict[str, object]:
         "RA": round(element.vdw_radius / 100, 2),
         "RC": None,
         "FIE": round(element.ionenergies[1] * KJ_PER_MOL_PER_EV, 2),
-        "EP": element.en_pauling,
+        "EP": element.en_pauling or PAULING.get(element.symbol),
         "DE": sum(count for (_, kind), count in shells.items() if kind == "d"),
     }
 

@@ -23,6 +23,17 @@ def test_d_electrons_are_those_beyond_the_core():
     assert list(element_table().loc[["Ca", "Sr", "La", "Sn"], "DE"]) == [0, 0, 1, 10]
 
 
+def test_a_filled_f_shell_is_not_among_a_transition_metals_valence_electrons():
+    valence = element_table()["VEN"]
+    assert list(valence[["Ta", "Ir", "Pt", "Ce", "Yb"]]) == [5, 9, 10, 4, 16]
+    assert list(valence["Hf":"Hg"]) == list(valence["Zr":"Cd"])
+
+
+def test_only_three_noble_gases_lack_a_value():
+    table = element_table()
+    assert list(table.index[table.isna().any(axis=1)]) == ["He", "Ne", "Ar"]
+
+
 def test_a_users_values_override_and_add_for_that_call_alone():
     table = element_table(pd.DataFrame({"RC": [2, None], "price": [1, 30]}, ["Fe", "Co"]))
     assert table.loc[["Fe", "Co"], ["RC", "price"]].to_numpy().tolist() == [[2, 1], [1.18, 30]]
