@@ -26,7 +26,9 @@ from fuzz_run_folder import make_run, read_run
 from fecomn_r.chemistry.elements import symbols
 from fecomn_r.chemistry.formulas import format_formula, parse_formula
 from fecomn_r.errors import FecomnError, InputError
-from fecomn_r.tables.reading import read_compositions, read_properties, read_table
+from fecomn_r.tables.compositions import read_compositions
+from fecomn_r.tables.features import read_properties
+from fecomn_r.tables.reading import read_table
 from fecomn_r.tables.writing import to_csv
 
 SLOW_SECONDS = 5

@@ -1,12 +1,14 @@
 """Assertions for other projects' tests: parity with R on their own data, a line each.
 
-`data` is whatever `read_table` takes. `target`, `seed`, `mtry`, `nodesize` and `describer` mean
-what they do for `crosscheck`. A failure is an AssertionError that shows where the two differ.
+`data` is whatever `read_table` takes, with its keywords. `seed`, `mtry`, `nodesize` and
+`describer` mean what they do for `crosscheck`. A failure is an AssertionError that shows where the
+two differ.
 """
 
 import json
 import os
 import tempfile
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,7 +29,9 @@ from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats
 from fecomn_r.runs.folder import save_benchmark
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.reading import Table, read_table
+from fecomn_r.tables.options import Reading
+from fecomn_r.tables.reading import read_table
+from fecomn_r.tables.sources import Table
 
 __all__ = [
     "assert_export_matches",
@@ -175,8 +179,9 @@ def assert_matches_stored(
         )
 
 
-def _problem(data: Data, target: str | None = None, **options: Any) -> Problem:
-    return Problem.create(read_table(data, target), **options)
+def _problem(data: Data, **options: Any) -> Problem:
+    how = {own.name: options.pop(own.name) for own in fields(Reading) if own.name in options}
+    return Problem.create(read_table(data, **how), **options)
 
 
 def _predict(estimator: Any, problem: Problem, seed: int) -> Floats:

@@ -23,6 +23,19 @@ def measured():
     return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
 
 
+@pytest.fixture
+def table_of(request, tmp_path):
+    """The path of a file in cases/, beside the measured tables; or of a table given as text."""
+
+    def path(source):
+        if "\n" not in source:
+            return request.getfixturevalue("measured").parent / "cases" / source
+        (tmp_path / "own.csv").write_text(source, "utf-8")
+        return tmp_path / "own.csv"
+
+    return path
+
+
 @pytest.fixture(scope="session")
 def plate():
     """The simulated plate, as a DataFrame of Fe, Co, Mn and overpotential_mV."""

@@ -44,18 +44,38 @@ _RESPELLINGS = [
 # Pairs that spell two elements but nearly always mean one. Carbonate, carbonyl and carboxylate
 # are the true uses of CO.
 _CAPITALS = re.compile(
-    r"NI|CU|SN|SI|SB|BI|(?<!\()CO(?=\))|CO(?!\)|O[H)]|(?<=.CO)3(?![0-9.]|O(?!H)))"
+    r"(?:NI|CU|SN|SI|SB|BI|(?<!\()CO(?=\))|CO(?!\)|O[H)]|(?<=.CO)3(?![0-9.]|O(?!H))))(?![a-w])"
 )
-_RARER_CAPITALS = re.compile("NB|PB|HF|SC|IN")
+_RARER_CAPITALS = re.compile(r"NB|PB|HF|SC|IN")
+_RARER_WORD = re.compile(rf"\b(?:{_RARER_CAPITALS.pattern})\b")
+# No compound has such a pair before a share, or oxygen twice in a row.
+_SURELY_MISSPELT = re.compile(r"..(?:[0-9]*\.|[0-9]{2})|CO[0-9]*O")
+_LABEL = re.compile(
+    r"^[A-Z]{2,}s? +|[ _-]+[A-Z]{2,}s?$| *\([A-Z]{2,}s?(?:-?[0-9]{2,})?\)$|(?<=[0-9])N[A-Z]s$"
+)
 _POINT_BEFORE_WATER = re.compile(r"(?<![O0-9])[1-9][0-9]*\.[0-9]+H2O$")
 
 
-def parse_formula(text: str, keep: Collection[str] = ()) -> dict[str, float]:
+def parse_formula(
+    text: str, keep: Collection[str] = (), familiar: Collection[str] = ()
+) -> dict[str, float]:
     """The amount of each element that counts, in the order written. `keep` may hold O and H."""
+    amounts = all_amounts(text, keep, familiar)
+    return {name: value for name, value in amounts.items() if name not in UNCOUNTED or name in keep}
+
+
+def all_amounts(
+    text: str, keep: Collection[str] = (), familiar: Collection[str] = ()
+) -> dict[str, float]:
+    """The same with O and H, which are NaN where the formula leaves them open.
+
+    `familiar` are the elements met beside this formula: BiSI is no slip for BiSi among sulfides
+    and iodides.
+    """
     if len(text) > limits.FORMULA_LENGTH:
         raise _refusal(text, f"is longer than the limit of {limits.FORMULA_LENGTH} characters.")
     formula = text if _PLAIN.fullmatch(text) else _respelled(text)
-    if _CAPITALS.search(formula) or (formula.isupper() and _RARER_CAPITALS.search(formula)):
+    if _is_miscased(formula, familiar):
         raise _refusal(text, f"has two capitals where one element is likely.{_hint(formula)}")
     if formula.endswith("H2O") and _POINT_BEFORE_WATER.search(formula):
         raise _refusal(text, 'has a point that may mean a hydrate. Write that like "CoCl2·6H2O".')
@@ -66,24 +86,57 @@ def parse_formula(text: str, keep: Collection[str] = ()) -> dict[str, float]:
     if isinstance(factors, str) or not factors:
         raise _refusal(text, f"{factors or 'is empty.'}{_hint(formula)}")
 
-    known = _symbols()
+    known, total = _symbols(), 0.0
     amounts: dict[str, float] = {}
     for symbol, number, unknown, factor in zip(
         pieces[1::4], pieces[2::4], pieces[3::4], factors, strict=True
     ):
         if symbol not in known:
             raise _refusal(text, f"holds {symbol}, which is no element up to Cm.{_hint(formula)}")
-        if symbol in UNCOUNTED and symbol not in keep:
-            continue
-        if unknown or factor is None:
-            raise _refusal(text, f"leaves the amount of {symbol} open. Give it as a number.")
-        amounts[symbol] = amounts.get(symbol, 0.0) + factor * (_value(number) if number else 1.0)
-    total = sum(amounts.values())
+        is_open = unknown or factor is None
+        amount = math.nan if is_open else factor * (_value(number) if number else 1.0)  # type: ignore[operator]
+        amounts[symbol] = amounts.get(symbol, 0.0) + amount
+        if symbol not in UNCOUNTED or symbol in keep:
+            if is_open:
+                raise _refusal(text, f"leaves the amount of {symbol} open. Give it as a number.")
+            total += amount
     if total == 0:
         raise _refusal(text, "holds no element that counts. O and H count only with --keep.")
     if not total < 1e100:
         raise _refusal(text, "has an amount that is too large, or divided by zero.")
     return amounts
+
+
+def without_labels(text: str) -> tuple[str, list[str]]:
+    """A formula apart from the acronyms around it, such as (BSCF), NPs or LDH, and those."""
+    if len(text) > limits.FORMULA_LENGTH or (_PLAIN.fullmatch(text) and text[-1:] not in ")s"):
+        return text, []
+    rest, labels = " ".join(text.split()), []
+    while found := next((at for at in _LABEL.finditer(rest) if _is_label(at)), None):
+        labels.append(found[0].strip(" _-"))
+        rest = rest[: found.start()] + rest[found.end() :]
+    return (rest, labels) if labels else (text, [])
+
+
+def _is_label(found: re.Match[str]) -> bool:
+    word, rest = found[0].strip(" _-()"), found.string.replace(found[0], "")
+    if found[0].startswith("("):
+        # With no space this may be a ligand, as in Cu(SCN), unless it spells the initials.
+        return len(word) > 2 and set(re.findall("[A-Z]", word)) <= set(rest) - set(UNCOUNTED)
+    # OOH is chemistry, and CO is cobalt in the wrong case. NP is never neptunium.
+    is_symbol = word.title() in symbols()[:83]
+    return not (is_symbol or set(word) <= set(UNCOUNTED)) and bool(re.search("[a-z0-9]", rest))
+
+
+def _is_miscased(formula: str, familiar: Collection[str]) -> bool:
+    if formula.isupper():
+        return bool(_CAPITALS.search(formula) or _RARER_CAPITALS.search(formula))
+    if " " in formula and _RARER_WORD.search(formula):
+        return True
+    return bool(_CAPITALS.search(formula)) and any(
+        not set(pair[0]) <= set(familiar) or _SURELY_MISSPELT.match(formula, pair.start())
+        for pair in _CAPITALS.finditer(formula)
+    )
 
 
 def format_formula(shares: Mapping[Any, float], digits: int = 6) -> str:
@@ -132,14 +185,17 @@ def _respelled(text: str) -> str:
 
 
 def _hint(formula: str) -> str:
-    """The formula with its letter case mended, if that makes every word a symbol."""
+    """The formula with its letter case mended, if that gives only symbols, and invents none."""
     mended = re.sub(
         "[A-Za-z][A-Za-z]?",
         lambda pair: pair[0].title() if pair[0].title() in _symbols() else pair[0].upper(),
         formula,
     ).replace("OX", "Ox")
     pieces = _TERM.split(mended)
-    if mended != formula and not any(pieces[::4]) and set(pieces[1::4]) <= _symbols():
+    # The stray letter in Mnn is no nitrogen.
+    letters = {symbol for symbol in pieces[1::4] if len(symbol) == 1} - set(UNCOUNTED)
+    strays = not formula.islower() and not letters <= set(_TERM.split(formula)[1::4])
+    if mended != formula and not (strays or any(pieces[::4])) and set(pieces[1::4]) <= _symbols():
         return f" Did you mean {quoted(mended)}?"
     return " Write it like Fe0.2Co0.8Ox."
 

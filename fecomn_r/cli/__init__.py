@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from fecomn_r.cli import fitting, runtime, using
+from fecomn_r.cli.options import grouped
 from fecomn_r.errors import FecomnError
 
 app = typer.Typer(
@@ -21,9 +22,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (fitting.reproduce, fitting.run, fitting.benchmark, fitting.crosscheck):
-    app.command()(command)
+    app.command()(grouped(command))
 for use in (using.features, using.predict, using.screen, using.validate, using.suggest):
-    app.command()(use)
+    app.command()(grouped(use))
 app.add_typer(runtime.app, name="runtime")
 
 

@@ -10,9 +10,11 @@ from fecomn_r.cli import output
 
 
 def reproduce(
-    table: Annotated[
-        str | None,
+    how: o.Measurements,
+    tables: Annotated[
+        list[str] | None,
         typer.Argument(
+            metavar="[TABLE]...",
             help="Fe, Co, Mn and overpotential: a file, or a public data set such as fecomn-3496.",
             show_default="a simulated plate",
         ),
@@ -29,10 +31,6 @@ def reproduce(
     out: o.OutFolder = None,
     seed: o.Seed = 0,
     quiet: o.Quiet = False,
-    target: o.Target = None,
-    sheet: o.Sheet = None,
-    formula: o.Formula = None,
-    elements: o.Elements = None,
     repeats: Annotated[int, typer.Option(help="Repeats of 10-fold cross-validation.")] = 10,
     test_fraction: o.TestFraction = 0.2,
     jobs: o.Jobs = None,
@@ -44,17 +42,12 @@ def reproduce(
     Example: fecomn reproduce fecomn-3496
     """
     from fecomn_r.paper import protocol
-    from fecomn_r.tables.reading import read_table
 
-    output.run_folder(out, table or "simulated")
+    name = tables[0] if tables else "simulated"
+    output.run_folder(out, name)
     with progress.quiet(quiet), o.cluster(scheduler) as executor:
-        data = None
-        if table and (formula or elements):
-            data = read_table(table, target, sheet=sheet, formula=formula, elements=elements)
         done = protocol.reproduce(
-            table if data is None else data,
-            target=target,
-            sheet=sheet,
+            tables or None,
             paper_data=paper_data,
             seeds=seeds,
             repeats=repeats,
@@ -63,8 +56,9 @@ def reproduce(
             jobs=jobs,
             executor=executor,
             cache=not no_cache,
+            **how.keywords(),
         )
-        folder = done.save(output.run_folder(out, table or "simulated"), jobs=jobs)
+        folder = done.save(output.run_folder(out, name), jobs=jobs)
         output.show_benchmark(done.benchmark)
         assert done.chapter
         output.show(done.chapter.tables["claims"][["id", "published", "obtained", "verdict"]])
@@ -74,16 +68,11 @@ def reproduce(
 
 
 def run(
-    table: o.Table,
-    maximize: o.Maximize = False,
+    tables: o.Tables,
+    how: o.Measurements,
     out: o.OutFolder = None,
     seed: o.Seed = 0,
     quiet: o.Quiet = False,
-    target: o.Target = None,
-    sheet: o.Sheet = None,
-    formula: o.Formula = None,
-    elements: o.Elements = None,
-    keep: o.Keep = "",
     algorithms: o.Algorithms = None,
     exhaustive: o.Exhaustive = False,
     repeats: o.Repeats = None,
@@ -100,11 +89,10 @@ def run(
     """
     from fecomn_r.runs import pipeline
 
-    output.run_folder(out, table)
+    output.run_folder(out, tables[0])
     with progress.quiet(quiet), o.cluster(scheduler) as executor:
         done = pipeline.run(
-            o.read(table, target, sheet, formula, elements, keep),
-            maximize=maximize,
+            tables,
             algorithms=algorithms,
             exhaustive=exhaustive,
             repeats=repeats,
@@ -115,23 +103,20 @@ def run(
             jobs=jobs,
             executor=executor,
             cache=not no_cache,
+            **how.keywords(),
         )
-        folder = done.save(output.run_folder(out, table), jobs=jobs)
+        folder = done.save(output.run_folder(out, tables[0]), jobs=jobs)
         output.show_benchmark(done.benchmark)
         output.show(output.by_formula(done.findings.screen.top.head(10)))
     output.say([*done.summary(), "", f"Report: {folder / 'report.html'}"])
 
 
 def benchmark(
-    table: o.Table,
+    tables: o.Tables,
+    how: o.Measurements,
     out: o.OutFolder = None,
     seed: o.Seed = 0,
     quiet: o.Quiet = False,
-    target: o.Target = None,
-    sheet: o.Sheet = None,
-    formula: o.Formula = None,
-    elements: o.Elements = None,
-    keep: o.Keep = "",
     algorithms: o.Algorithms = None,
     exhaustive: o.Exhaustive = False,
     repeats: o.Repeats = None,
@@ -149,10 +134,10 @@ def benchmark(
     from fecomn_r.models import benchmark as comparison
     from fecomn_r.runs.folder import save_benchmark
 
-    output.run_folder(out, table)
+    output.run_folder(out, tables[0])
     with progress.quiet(quiet), o.cluster(scheduler) as executor:
         done = comparison.benchmark(
-            o.read(table, target, sheet, formula, elements, keep),
+            tables,
             algorithms=algorithms,
             exhaustive=exhaustive,
             repeats=repeats,
@@ -163,24 +148,21 @@ def benchmark(
             jobs=jobs,
             executor=executor,
             cache=not no_cache,
+            **how.keywords(),
         )
-        folder = save_benchmark(done, output.run_folder(out, table))
+        folder = save_benchmark(done, output.run_folder(out, tables[0]))
         output.show_benchmark(done)
     output.say([*done.summary(), "", f"Run folder: {folder}"])
 
 
 def crosscheck(
-    table: o.Table,
+    tables: o.Tables,
+    how: o.Measurements,
     mtry: Annotated[int | None, typer.Option(help="R's mtry.", show_default="R's")] = None,
     nodesize: Annotated[int, typer.Option(help="R's nodesize.")] = 5,
     out: o.OutFile = None,
     seed: o.Seed = 0,
     quiet: o.Quiet = False,
-    target: o.Target = None,
-    sheet: o.Sheet = None,
-    formula: o.Formula = None,
-    elements: o.Elements = None,
-    keep: o.Keep = "",
     descriptors: o.Descriptors = None,
     properties: o.Properties = None,
     jobs: o.Jobs = None,
@@ -192,20 +174,20 @@ def crosscheck(
     """
     from fecomn_r.parity import crosscheck as parity
     from fecomn_r.tables.features import make_describer
-    from fecomn_r.tables.writing import to_csv
 
     output.check_new(out)
     with progress.quiet(quiet):
         done = parity.crosscheck(
-            o.read(table, target, sheet, formula, elements, keep),
+            tables,
             seed=seed,
             mtry=mtry,
             nodesize=nodesize,
             describer=make_describer(properties, o.listed(descriptors)),
             jobs=jobs,
+            **how.keywords(),
         )
         if out:
-            output.write_new(out, to_csv(done.checks))
+            output.emit(done.checks, out)
     output.show(done.checks.drop(columns="detail"))
     output.say(done.summary())
     raise typer.Exit(0 if done.agrees else 1)

@@ -1,41 +1,104 @@
 """The options that several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from fecomn_r import progress
 from fecomn_r.errors import FitError, InputError
-
-if TYPE_CHECKING:
-    from fecomn_r.tables.measurements import Measurements
 
 _READING, _MODELS, _COMPUTING = "Reading the table", "Models", "Computing"
 
-Table = Annotated[
-    str, Argument(help="A CSV, text or Excel file, or a public data set such as plate-3496.")
+Tables = Annotated[
+    list[str],
+    Argument(
+        metavar="TABLE...",
+        help="A CSV, text or workbook file, several of one campaign, or a name such as plate-3496.",
+    ),
 ]
 RunFolder = Annotated[Path, Argument(help="A folder written by run or reproduce.", readable=False)]
-Target = Annotated[
-    str | None, Option(metavar="COLUMN", help="The column to predict.", rich_help_panel=_READING)
-]
-Sheet = Annotated[
-    str | None, Option(metavar="NAME", help="The workbook's sheet.", rich_help_panel=_READING)
-]
-Formula = Annotated[
-    str | None, Option(metavar="COLUMN", help="The column of formulas.", rich_help_panel=_READING)
-]
-Elements = Annotated[
-    str | None, Option(metavar="Fe,Co,Mn", help="The element columns.", rich_help_panel=_READING)
-]
-Keep = Annotated[
-    str, Option(metavar="O,H", help="Count O or H in the composition.", rich_help_panel=_READING)
-]
-Maximize = Annotated[bool, Option("--maximize", help="A higher target is better.")]
+
+
+def _reading(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel=_READING)
+
+
+def _switch(name: str, text: str) -> Any:
+    return Option(name, help=text, rich_help_panel=_READING)
+
+
+@dataclass
+class Compositions:
+    """Lists, even where one value is right, so that a second is refused and not dropped."""
+
+    sheet: Annotated[list[str] | None, _reading("NAME", "The workbook's sheet. Repeatable.")] = None
+    formula: Annotated[list[str] | None, _reading("COLUMN", "The column of formulas.")] = None
+    elements: Annotated[list[str] | None, _reading("Fe,Co,Mn", "The element columns.")] = None
+    balance: Annotated[list[str] | None, _reading("Ni", "This element is the rest.")] = None
+    normalize: Annotated[bool, _switch("--normalize", "Shares may add up to anything.")] = False
+    ignore: Annotated[list[str] | None, _reading("COLUMN", "It does not matter. Repeatable.")] = (
+        None
+    )
+    where: Annotated[
+        list[str] | None, _reading("COLUMN=VALUE", "Only these rows; or a range, like T=20:30.")
+    ] = None
+    skip_bad_rows: Annotated[
+        bool, _switch("--skip-bad-rows", "Leave out rows that cannot be read, and list them.")
+    ] = False
+
+    def keywords(self) -> dict[str, Any]:
+        """Those that were given, for `read_table`."""
+        given = {name: value for name, value in vars(self).items() if value}
+        given |= {name: ",".join(given[name]) for name in ("elements", "keep") if name in given}
+        if given.pop("minimize", False) and given.setdefault("maximize", False):
+            raise InputError("Give --maximize or --minimize, not both.")
+        return given
+
+
+@dataclass
+class NewMeasurements(Compositions):
+    target: Annotated[list[str] | None, _reading("COLUMN", "The column to predict.")] = None
+
+
+@dataclass
+class Measurements(NewMeasurements):
+    maximize: Annotated[bool, _switch("--maximize", "A higher target is better.")] = False
+    minimize: Annotated[bool, _switch("--minimize", "A lower target is better.")] = False
+    label: Annotated[str | None, _reading("TEXT", "The target's name and unit, for people.")] = None
+    keep: Annotated[list[str] | None, _reading("O,H", "Count O or H in the composition.")] = None
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one parameter, which typer cannot."""
+    own = signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        each.name: each.annotation for each in own if is_dataclass(each.annotation)
+    }
+    spread = [
+        inner.replace(kind=Parameter.KEYWORD_ONLY)
+        for each in own
+        for inner in (
+            signature(each.annotation).parameters.values() if each.name in groups else [each]
+        )
+    ]
+
+    @wraps(command, ("__name__", "__doc__"))
+    def call(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    call.__signature__ = Signature(spread)  # type: ignore[attr-defined]
+    call.__annotations__ = {each.name: each.annotation for each in spread}
+    return call
+
+
 Algorithms = Annotated[
     str | None,
     Option(
@@ -84,7 +147,7 @@ OutFolder = Annotated[
     Path | None,
     Option(metavar="FOLDER", help="A new or empty folder.", show_default="a new one under runs/"),
 ]
-OutFile = Annotated[Path | None, Option(metavar="FILE", help="Write CSV to this new file.")]
+OutFile = Annotated[Path | None, Option(metavar="FILE", help="A new .csv, .tsv or .xlsx file.")]
 Step = Annotated[float | None, Option(help="The grid's step, as a fraction that divides 1.")]
 Bound = Annotated[
     list[str] | None, Option(metavar="Fe=0:0.3", help="An element's range. May be repeated.")
@@ -131,19 +194,3 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
             yield client.get_executor(pure=False)
         except (KilledWorker, CancelledError) as error:
             raise FitError(f"The cluster at {address} could not finish a task: {error}") from None
-
-
-def read(
-    table: str,
-    target: str | None,
-    sheet: str | None,
-    formula: str | None,
-    elements: str | None,
-    keep: str,
-) -> "Measurements":
-    """Read TABLE, and say how it was understood."""
-    from fecomn_r.tables.reading import read_table
-
-    data = read_table(table, target, sheet=sheet, formula=formula, elements=elements, keep=keep)
-    progress.note(*data.summary())
-    return data

@@ -18,6 +18,18 @@ if TYPE_CHECKING:
     from fecomn_r.models.benchmark import Benchmark
 
 SHOWN_ROWS = 200
+_OTHER_FORMATS = {
+    ".xls",
+    ".xlsm",
+    ".xlsb",
+    ".ods",
+    ".json",
+    ".parquet",
+    ".html",
+    ".pdf",
+    ".gz",
+    ".zip",
+}
 
 
 def say(lines: Iterable[str]) -> None:
@@ -75,10 +87,13 @@ def emit(
     frame: pd.DataFrame, out: Path | None, as_csv: Callable[[pd.DataFrame], str] | None = None
 ) -> None:
     """To the file `out`; or else to standard output, as CSV unless that is a terminal."""
-    from fecomn_r.tables.writing import to_csv
+    from fecomn_r.tables.writing import to_csv, to_workbook
 
-    if out is not None:
-        write_new(out, (as_csv or to_csv)(frame))
+    if out is not None and out.suffix.lower() == ".xlsx":
+        _write_new(out, to_workbook(frame))
+    elif out is not None:
+        is_tabbed = out.suffix.lower() == ".tsv"
+        _write_new(out, (to_csv(frame, "\t") if is_tabbed else (as_csv or to_csv)(frame)).encode())
     elif sys.stdout.isatty():
         show(frame)
     else:
@@ -89,16 +104,18 @@ def check_new(out: Path | None) -> None:
     """A file of suggestions may hold measurements by now, so none is ever overwritten."""
     if out is None:
         return
+    if out.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"{out} cannot be written in that format. Name a .csv or .xlsx file.")
     if out.is_dir() or (out.is_file() and out.stat().st_size):
         raise InputError(f"{out} is there already, and is never overwritten. Name another.")
     if not out.parent.is_dir():
         raise InputError(f"{out} cannot be written: there is no folder {out.parent}.")
 
 
-def write_new(out: Path, text: str) -> None:
+def _write_new(out: Path, content: bytes) -> None:
     check_new(out)
     try:
-        out.write_text(text, "utf-8", newline="")
+        out.write_bytes(content)
     except OSError as error:
         if out.is_file():
             out.unlink()

@@ -14,14 +14,10 @@ if TYPE_CHECKING:
 
 
 def features(
-    table: o.Table,
+    tables: o.Tables,
+    how: o.Measurements,
     out: o.OutFile = None,
     quiet: o.Quiet = False,
-    target: o.Target = None,
-    sheet: o.Sheet = None,
-    formula: o.Formula = None,
-    elements: o.Elements = None,
-    keep: o.Keep = "",
     descriptors: o.Descriptors = None,
     properties: o.Properties = None,
 ) -> None:
@@ -32,11 +28,12 @@ def features(
     import pandas as pd
 
     from fecomn_r.tables.features import make_describer
+    from fecomn_r.tables.reading import read_aloud
 
     output.check_new(out)
     with progress.quiet(quiet):
         describer = make_describer(properties, o.listed(descriptors))
-        data = o.read(table, target, sheet, formula, elements, keep)
+        data = read_aloud(tables, **how.keywords())
         parts = [data.compositions, describer(data.compositions), data.target]
         output.emit(pd.concat(parts, axis=1), out)
 
@@ -44,36 +41,30 @@ def features(
 def predict(
     run: o.RunFolder,
     table_or_formula: Annotated[list[str], typer.Argument(help="Formulas, or tables of them.")],
+    how: o.Compositions,
     out: o.OutFile = None,
     quiet: o.Quiet = False,
-    sheet: o.Sheet = None,
-    formula: o.Formula = None,
-    elements: o.Elements = None,
 ) -> None:
-    """Predict compositions, each with a 90% interval.
+    """Predict compositions, each with an interval that holds about 90% of measurements.
 
     Example: fecomn predict runs/first Fe12Co40Mn48Ox CoFe2O4
     """
     import pandas as pd
 
-    from fecomn_r.tables.reading import read_compositions
+    from fecomn_r.tables.compositions import with_labels
 
     output.check_new(out)
     with progress.quiet(quiet):
         opened = _open(run)
-        parts = [
-            read_compositions(
-                source, sheet=sheet, formula=formula, elements=elements, keep=opened.kept
-            )
-            for source in table_or_formula
-        ]
-        compositions = pd.concat(parts, ignore_index=True).fillna(0.0)
+        parts = [opened.listing(source, **how.keywords()) for source in table_or_formula]
+        compositions = pd.concat([part.fractions for part in parts], ignore_index=True).fillna(0.0)
+        labels = pd.concat([part.labels for part in parts], ignore_index=True)
         predicted = opened.predictor.table(compositions)
         if outside := predicted["extrapolating"].sum():
             unseen = compositions.columns[compositions.any()].difference(opened.predictor.elements)
             never = f" The model has never seen {', '.join(unseen)}." if len(unseen) else ""
             progress.note(f"{outside} of {len(predicted)} lie outside what was measured.{never}")
-        output.emit(predicted, out)
+        output.emit(with_labels(predicted, labels), out)
 
 
 def screen(
@@ -110,35 +101,28 @@ def screen(
 
 def validate(
     run: o.RunFolder,
-    table: o.Table,
+    tables: o.Tables,
+    how: o.NewMeasurements,
     out: o.OutFile = None,
     quiet: o.Quiet = False,
-    target: o.Target = None,
-    sheet: o.Sheet = None,
-    formula: o.Formula = None,
-    elements: o.Elements = None,
 ) -> None:
     """Compare new measurements with predictions: offset, scatter, rank agreement and coverage.
 
     Example: fecomn validate runs/first second_plate.csv
     """
-    from fecomn_r.tables.writing import to_csv
-
     output.check_new(out)
     with progress.quiet(quiet):
-        opened = _open(run)
-        new = opened.read(table, target, sheet=sheet, formula=formula, elements=elements)
-        progress.note(*new.summary())
-        checked = opened.validate(new)
+        checked = _open(run).validate(tables, **how.keywords())
         if out:
-            output.write_new(out, to_csv(checked.overview()))
+            output.emit(checked.overview(), out)
         else:
             output.show(output.by_formula(checked.overview()))
     output.say(checked.summary())
 
 
 def suggest(
-    table: o.Table,
+    tables: o.Tables,
+    how: o.Measurements,
     n: Annotated[int, typer.Option("-n", "--number", help="How many to suggest.")] = 10,
     step: o.Step = None,
     bound: o.Bound = None,
@@ -146,26 +130,21 @@ def suggest(
     candidates: Annotated[
         str | None, typer.Option(metavar="TABLE", help="Choose only among these compositions.")
     ] = None,
-    maximize: o.Maximize = False,
     out: o.OutFile = None,
     seed: o.Seed = 0,
     quiet: o.Quiet = False,
-    target: o.Target = None,
-    sheet: o.Sheet = None,
-    formula: o.Formula = None,
-    elements: o.Elements = None,
-    keep: o.Keep = "",
 ) -> None:
     """Propose what to make next, by default on a step of 0.05. Needs no R.
 
     Example: fecomn suggest plate.csv -n 10 --bound Co=0:0.5 --out next.csv
     """
     from fecomn_r.discovery import suggest as planning
+    from fecomn_r.tables.reading import read_aloud
 
     output.check_new(out)
     bounds = o.parse_bounds(bound)
     with progress.quiet(quiet):
-        data = o.read(table, target, sheet, formula, elements, keep)
+        data = read_aloud(tables, **how.keywords())
         chosen = planning.suggest(
             data,
             n,
@@ -173,7 +152,6 @@ def suggest(
             step=step,
             bounds=bounds,
             max_elements=max_elements,
-            maximize=maximize,
             seed=seed,
         )
         progress.note(*chosen.attrs["notes"])

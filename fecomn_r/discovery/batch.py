@@ -19,14 +19,15 @@ _ASSESSED = 3_000
 _SHORTLIST = 400
 
 
-def tempered(y: Floats) -> Floats:
-    """The target about its median, with the worse half on a log scale.
+def tempered(y: Floats) -> tuple[Floats, Floats]:
+    """The target about its median, with the worse half on a log scale; and the slope of that.
 
     How badly a sample failed says little about where the best are, but would set the kernel.
     """
     gaps = (y - np.median(y)) / np.ptp(y)
-    z = gaps / (np.sqrt(np.mean(gaps[gaps <= 0] ** 2)) or gaps.std())
-    return np.where(z > 0, np.log1p(np.abs(z)), z)
+    unit = np.sqrt(np.mean(gaps[gaps <= 0] ** 2)) or gaps.std()
+    z = gaps / unit
+    return np.where(z > 0, np.log1p(np.abs(z)), z), 1 / (unit * np.ptp(y) * (1 + z.clip(0)))
 
 
 def favour_lowest(values: Floats, size: int, rng: np.random.Generator) -> tuple[Integers, Floats]:

@@ -17,7 +17,6 @@ class Findings:
     benchmark: Benchmark
     predictor: Predictor
     """The chosen algorithm, refitted."""
-    maximize: bool
     screen: Screen
     explanation: Explanation
     crosscheck: Crosscheck
@@ -27,6 +26,10 @@ class Findings:
     @property
     def algorithm(self) -> str:
         return self.predictor.algorithm.label
+
+    @property
+    def maximize(self) -> bool:
+        return self.benchmark.data.higher_is_better()
 
     @property
     def region_rmse(self) -> float:
@@ -43,10 +46,10 @@ class Findings:
     def trust(self) -> list[str]:
         """How far the predictions can be trusted, a sentence each."""
         tested = len(self.benchmark.folds.test)
-        interval = f"The 90% interval is ±{self.predictor.margin:.3g}"
+        interval = f"About 90% of new measurements should lie within ±{self.predictor.margin:.3g}"
         if tested:
             share = self.test_covered / tested
-            interval += f", and holds {self.test_covered} of {tested} test rows ({share:.0%})"
+            interval += f"; {self.test_covered} of {tested} test rows do ({share:.0%})"
         random = self.benchmark.row(self.algorithm)["rmse"]
         region = "could not be fitted" if np.isnan(self.region_rmse) else f"{self.region_rmse:.3g}"
         return [
@@ -60,6 +63,7 @@ class Findings:
         all_rows = rows == len(self.benchmark.data)
         fitted_on = f"all {rows:,} rows" if all_rows else f"the {rows:,} training rows"
         return [
+            self.benchmark.data.aim,
             *self.benchmark.summary(),
             f"Predictions come from {self.algorithm}, refitted on {fitted_on}.",
             *self.screen.summary(),

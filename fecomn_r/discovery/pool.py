@@ -1,20 +1,15 @@
 """The unmeasured compositions to choose from: a user's candidates, or points of a grid."""
 
-import os
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from fecomn_r.chemistry.formulas import UNCOUNTED
 from fecomn_r.chemistry.grid import Bounds, Grid, checked_bounds
+from fecomn_r.chemistry.samples import first_of_each
 from fecomn_r.discovery.batch import favour_lowest
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats, Integers
-from fecomn_r.tables.columns import composition_columns
-from fecomn_r.tables.fractions import read_fractions
-from fecomn_r.tables.reading import read_cells, read_compositions
 
 LISTED = 60_000
 """A grid of up to this many points is looked at in full."""
@@ -23,28 +18,9 @@ _ROUNDS, _PARENTS, _CHILDREN = 12, 100, 25
 
 
 def new_rows(fractions: Floats, known: Floats) -> Integers:
-    """The rows that repeat neither a known composition nor an earlier row, to six decimals."""
-    repeats = pd.DataFrame(np.vstack([known, fractions]).round(6)).duplicated().to_numpy()
-    return np.flatnonzero(~repeats[len(known) :])
-
-
-def read_candidates(source: Any, elements: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The candidates as the user wrote them, and their fractions."""
-    keep = [element for element in elements if element in UNCOUNTED]
-    if isinstance(source, str | os.PathLike):
-        cells = read_cells(source, None, [])
-        columns = composition_columns(cells, None, [])
-        fractions, _, _ = read_fractions(cells, columns, keep, np.zeros(len(cells), bool))
-        # Other columns stay as they were typed: a sample named 007 is not the number 7.
-        shares = [] if isinstance(columns, int) else columns
-        table = {i: cells.numbers(i) if i in shares else c for i, c in enumerate(cells.columns)}
-        return pd.DataFrame(table).set_axis(cells.headers, axis=1), fractions
-    fractions = read_compositions(source, keep=keep)
-    if isinstance(source, pd.DataFrame):
-        return source, fractions
-    if isinstance(source, list | tuple | pd.Series) and all(isinstance(f, str) for f in source):
-        return pd.DataFrame({"formula": list(source)}, fractions.index), fractions
-    return fractions, fractions
+    """The rows that repeat neither a known composition nor an earlier row."""
+    firsts = first_of_each(np.vstack([known, fractions])) - len(known)
+    return firsts[firsts >= 0]
 
 
 def allowed(

@@ -23,7 +23,7 @@ class Predictor:
     measured: pd.DataFrame
     """The compositions that the model was fitted on."""
     margin: float
-    """Half the width of the 90% interval."""
+    """Half the width of the interval, which holds about 90% of new measurements."""
 
     @cached_property
     def elements(self) -> list[str]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fecomn_r.errors import FitError
+from fecomn_r.errors import FitError, numerical_failure
 from fecomn_r.models.benchmark import Benchmark
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.fitted import Model, Recipe, RModel, fit_and_predict
 from fecomn_r.models.folds import r_seeds
 from fecomn_r.models.forest import Forest, grow_forest
@@ -28,8 +29,7 @@ class Refits:
     """
 
     model: Model
-    x: Floats
-    y: Floats
+    examples: Examples
     counts: Integers
     """[refit, row]: how often the row was drawn."""
     seeds: Integers
@@ -37,22 +37,23 @@ class Refits:
 
     @classmethod
     def create(
-        cls, model: Model, recipe: Recipe, x: Floats, y: Floats, groups: Integers, compute: Compute
+        cls, model: Model, recipe: Recipe, examples: Examples, groups: Integers, compute: Compute
     ) -> "Refits":
         """Replicates, which share a number in `groups`, are drawn together."""
         count = groups.max() + 1
         draws = np.random.default_rng(recipe.seed).multinomial(count, [1 / count] * count, REFITS)
-        refits = cls(model, x, y, draws[:, groups], r_seeds(recipe.seed, "refits", REFITS))
+        refits = cls(model, examples, draws[:, groups], r_seeds(recipe.seed, "refits", REFITS))
         if not isinstance(model, Forest):
             return refits
         grow = partial(grow_forest, mtry=recipe.params["mtry"], ntree=REFIT_TREES)
-        tasks = [partial(grow, *refits._sample(i), seed=refits.seeds[i]) for i in range(REFITS)]
+        samples = zip(map(refits._sample, range(REFITS)), refits.seeds, strict=True)
+        tasks = [partial(grow, sample.x, sample.y, seed=seed) for sample, seed in samples]
         return replace(refits, forests=tuple(grown.forest for grown in compute.run(tasks)))
 
     def predict(self, new: Floats, compute: Compute) -> Floats:
         """[refit, row], for the refits that could be fitted."""
         tasks = [partial(forest.predict, new) for forest in self.forests] or [
-            partial(_refit_and_predict, self.model, *self._sample(i), int(seed), new)
+            partial(_refit_and_predict, self.model, self._sample(i), int(seed), new)
             for i, seed in enumerate(self.seeds)
         ]
         return np.array([values for values in compute.run(tasks) if len(values)])
@@ -66,8 +67,9 @@ class Refits:
 
     @classmethod
     def from_arrays(
-        cls, arrays: Mapping[str, np.ndarray], model: Model, x: Floats, y: Floats
+        cls, arrays: Mapping[str, np.ndarray], model: Model, examples: Examples
     ) -> "Refits":
+        x, y = examples.x, examples.y
         counts, seeds = (
             arrays[name].astype(np.int64, casting="safe") for name in ("counts", "seeds")
         )
@@ -79,17 +81,18 @@ class Refits:
             Forest.from_arrays({name: arrays[f"{i}/{name}"] for name in model.arrays()}, x.shape[1])
             for i in range(len(seeds) if isinstance(model, Forest) else 0)
         )
-        return cls(model, x, y, counts, seeds, forests)
+        return cls(model, examples, counts, seeds, forests)
 
-    def _sample(self, number: int) -> tuple[Floats, Floats]:
-        return self.x.repeat(self.counts[number], axis=0), self.y.repeat(self.counts[number])
+    def _sample(self, number: int) -> Examples:
+        return self.examples.take(np.arange(len(self.examples)).repeat(self.counts[number]))
 
 
-def _refit_and_predict(model: Any, x: Floats, y: Floats, seed: int, new: Floats) -> Floats:
+def _refit_and_predict(model: Any, sample: Examples, seed: int, new: Floats) -> Floats:
     try:
         if isinstance(model, RModel):
-            return RModel(model.label, model.params, x, y, seed).predict(new)
-        return model.refit(x, y).predict(new)
+            return RModel(model.label, model.params, sample.x, sample.y, seed).predict(new)
+        with numerical_failure("A refit"):
+            return model.refit(sample.x, sample.y, sample.excess).predict(new)
     except FitError:
         return np.empty(0)
 
@@ -101,14 +104,14 @@ def predictions_by_region(benchmark: Benchmark, algorithm: str, compute: Compute
     from fecomn_r.models.cache import run_cached
 
     training = benchmark.folds.training
-    x, y = benchmark.matrix(algorithm)[training], benchmark.data.target.to_numpy()[training]
+    examples = benchmark.examples(algorithm).take(training)
     points = benchmark.data.compositions.sort_index(axis=1).to_numpy()[training]
     centres, _ = kmeans(np.unique(points, axis=0), REGIONS, seed=benchmark.settings.seed % 2**32)
     regions = vq(points, centres)[0]
     outs = [regions == region for region in np.unique(regions)]
     recipe = benchmark.recipe(algorithm)
-    tasks = [partial(fit_and_predict, recipe, x[~out], y[~out], x[out]) for out in outs]
-    values = np.empty(len(y))
+    tasks = [partial(fit_and_predict, recipe, examples.take(~out), examples.x[out]) for out in outs]
+    values = np.empty(len(examples))
     for out, result in zip(outs, run_cached(tasks, compute), strict=True):
         values[out] = result["values"]
     return values

@@ -49,7 +49,8 @@ class Screen(Printable):
         among = f"{self.size:,} compositions on a {self.step:.3g} step"
         lines = [
             f"The best of {among} is {format_formula(self.best.to_dict())}: "
-            f"{first['prediction']:.4g} (90% interval {first['lower']:.4g} to {first['upper']:.4g})"
+            f"{first['prediction']:.4g} (about 90% within {first['lower']:.4g} to "
+            f"{first['upper']:.4g})"
             + (", but it lies outside what was measured." if first["extrapolating"] else ".")
         ]
         if not self.complete:
@@ -88,14 +89,13 @@ def screen(
     complete: bool,
     *,
     top: int,
-    maximize: bool,
     refits: Refits | None = None,
     compute: Compute,
 ) -> Screen:
     """With `refits`, the best region too."""
     if top < 1:
         raise InputError(f"--top must be 1 or more, not {top}.")
-    sign = -1.0 if maximize else 1.0
+    sign = -1.0 if data.higher_is_better() else 1.0
     if complete:
         wanted = max(top, REGION_LEADERS) if refits else top
         points, values = search_all(predictor, grid, sign, min(wanted, grid.size), compute)

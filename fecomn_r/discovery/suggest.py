@@ -11,20 +11,26 @@ import pandas as pd
 from fecomn_r import limits
 from fecomn_r.chemistry.elements import by_atomic_number
 from fecomn_r.chemistry.grid import Bounds, Grid
+from fecomn_r.chemistry.samples import Samples, first_of_each
 from fecomn_r.discovery import batch, pool
 from fecomn_r.discovery.trust import conformal_margin, extrapolating
-from fecomn_r.errors import InputError
+from fecomn_r.errors import InputError, numerical_failure
+from fecomn_r.models.examples import excess_of
 from fecomn_r.models.gaussian_process import CENTRES, GaussianProcess
-from fecomn_r.results import Floats
+from fecomn_r.results import Floats, Integers
 from fecomn_r.tables.cells import counted
+from fecomn_r.tables.compositions import read_listing
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.reading import Table, read_table
+from fecomn_r.tables.names import ADDED_BY_SUGGEST
+from fecomn_r.tables.reading import read_aloud
+from fecomn_r.tables.sources import Table
 
 STEP = 0.05
 FEWEST_MEASUREMENTS = 5
-COLUMNS = ("prediction", "lower", "upper", "extrapolating", "reason")
+COLUMNS = ADDED_BY_SUGGEST
 
 
+@numerical_failure("The Gaussian process")
 def suggest(
     data: Table | Measurements,
     n: int = 10,
@@ -33,44 +39,53 @@ def suggest(
     step: float | None = None,
     bounds: Bounds | None = None,
     max_elements: int | None = None,
-    maximize: bool = False,
     seed: int = 0,
-    target: str | None = None,
+    **how: Any,
 ) -> pd.DataFrame:
-    """`n` distinct compositions that are neither measured nor pending, in the order chosen.
+    """`n` distinct compositions that are not measured, failed or pending, in the order chosen.
 
     They come from `candidates` (a DataFrame, a path or formulas), as its own rows, or else from
-    the grid of `step` (0.05), as rows of the measured table. Each has a `prediction`, a 90%
+    the grid of `step` (0.05), as rows of the measured table. Each has a `prediction`, an
     interval from `lower` to `upper`, `extrapolating` and a `reason`. `attrs["notes"]` says how
-    the search went.
+    the search went. The other keywords, such as `target` and `maximize`, are `read_table`'s.
     """
-    data = read_table(data, target)
+    data = read_aloud(data, **how)
+    sign = -1 if data.higher_is_better() else 1
     _check(data, n, seed)
-    rng, notes = np.random.default_rng(seed), _data_notes(data)
-    sign = -1 if maximize else 1
+    rng, notes = np.random.default_rng(seed), [*_data_notes(data), data.aim]
     rows, listed = (None, pd.DataFrame())
     if candidates is not None:
-        rows, listed = pool.read_candidates(candidates, data.elements)
+        listing = read_listing(candidates, data.reading_for_more(), data.elements)
+        rows, listed = listing.rows, listing.fractions
+        notes += listing.notes
     elements = by_atomic_number({*data.elements, *listed.columns})
-    x, pending, options = (
+    x, pending, failed, options = (
         frame.reindex(columns=elements, fill_value=0.0).to_numpy(float)
-        for frame in (data.compositions, data.pending, listed)
+        for frame in (data.compositions, data.pending, data.failed, listed)
     )
-    y, known = data.target.to_numpy(float), np.vstack([x, pending])
-    z = batch.tempered(sign * y)
+    y, known, samples = data.target.to_numpy(float), np.vstack([x, pending]), Samples.of(x)
+    z, slope = batch.tempered(sign * y)
+    excess = excess_of(data.errors)
+    z_excess = None if excess is None else excess * slope
     # Fitted on first use, so that refusals come first.
-    guide = cache(lambda: GaussianProcess.fit(x, z))
+    guide = cache(lambda: GaussianProcess.fit(x, z, z_excess))
+
+    def unmade(points: Floats) -> Integers:
+        firsts = first_of_each(points)
+        return firsts[~samples.among(points[firsts], np.vstack([known, failed]))]
 
     if rows is None:
+        if room := data.layout and data.layout.room:
+            max_elements = room if max_elements is None else min(room, max_elements)
         grid = Grid.create(elements, STEP if step is None else step, bounds, max_elements)
         options = _grid_points(grid, x, lambda points: guide().predict(points), rng, notes)
-        free = pool.new_rows(options, known)
+        free = unmade(options)
     else:
         inside = pool.allowed(pd.DataFrame(options, columns=elements), step, bounds, max_elements)
-        free = np.flatnonzero(inside)[pool.new_rows(options[inside], known)]
+        free = np.flatnonzero(inside)[unmade(options[inside])]
         notes.append(
             f"Chose among {len(free):,} of {counted(len(rows), 'candidate')}: "
-            f"{inside.sum() - len(free):,} measured, pending or listed twice, "
+            f"{inside.sum() - len(free):,} measured, failed, pending or listed twice, "
             f"{(~inside).sum():,} outside the step, bounds or number of elements."
         )
     if len(free) < n:
@@ -82,12 +97,13 @@ def suggest(
 
     # A pending sample is taken to come out as predicted, which settles its neighbourhood.
     z_known = np.append(z, guide().predict(pending))
-    model = guide().refit(known, z_known) if len(pending) else guide()
-    by_composition = np.array(pd.Series(z_known).groupby(list(known.round(6).T)).mean(), float)
+    z_excess = None if z_excess is None else np.pad(z_excess, (0, len(pending)))
+    model = guide().refit(known, z_known, z_excess) if len(pending) else guide()
+    by_composition = np.array(pd.Series(z_known).groupby(Samples.of(known).groups).mean(), float)
     picks, explores = batch.choose(model, by_composition, pending, options[free], n, rng)
     chosen = pd.DataFrame(options[free[picks]], columns=elements)
 
-    prediction, margin = predict_with_margin(x, y, chosen.to_numpy())
+    prediction, margin = predict_with_margin(x, y, chosen.to_numpy(), excess)
     reason = np.select(
         [sign * prediction < (sign * y).min(), explores],
         ["predicted to beat the best measurement", "tells most about a promising region"],
@@ -120,9 +136,9 @@ def _check(data: Measurements, n: int, seed: int) -> None:
             f"Suggestions need {FEWEST_MEASUREMENTS} measurements, and {data.name} has "
             f"{len(data)}. Measure a few compositions that lie far apart first."
         )
-    if _distinct(data) < 3:
+    if len(data.samples) < 3:
         raise InputError(
-            f"{data.name} has only {counted(_distinct(data), 'distinct composition')}. "
+            f"{data.name} has only {counted(len(data.samples), 'distinct composition')}. "
             "Measure 3 or more that lie far apart first."
         )
     if data.target.nunique() == 1:
@@ -137,22 +153,18 @@ def _check(data: Measurements, n: int, seed: int) -> None:
         )
 
 
-def _distinct(data: Measurements) -> int:
-    return len(data.compositions.round(6).drop_duplicates())
-
-
 def _data_notes(data: Measurements) -> list[str]:
     notes = []
     if len(data.pending):
         notes.append(
             f"Counted {counted(len(data.pending), 'row')} with an empty target as pending."
         )
-    if _distinct(data) < 9:
+    if len(data.samples) < 9:
         notes.append(
-            f"A calibrated 90% interval needs 9 measured compositions. With {_distinct(data)}, "
-            "the intervals assume normal errors."
+            f"Calibrating an interval to about 90% needs 9 measured compositions. With "
+            f"{len(data.samples)}, the intervals assume normal errors."
         )
-    if _distinct(data) > CENTRES:
+    if len(data.samples) > CENTRES:
         notes.append(f"The closest compositions were averaged, to leave {CENTRES:,}.")
     return notes
 
@@ -175,12 +187,15 @@ def _grid_points(
     return points
 
 
-def predict_with_margin(x: Floats, y: Floats, chosen: Floats) -> tuple[Floats, Floats]:
+def predict_with_margin(
+    x: Floats, y: Floats, chosen: Floats, excess: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Predictions, and conformal margins that widen with the model's own uncertainty."""
-    model = GaussianProcess.fit(x, y)
+    model = GaussianProcess.fit(x, y, excess)
     residuals, deviations = model.held_out(x, y)
+    deviations = deviations if excess is None else np.hypot(deviations, excess)
     # Replicates are not independent evidence, so each composition has the same say.
-    replicates = pd.Series(residuals / deviations).groupby(list(x.round(6).T))
+    replicates = pd.Series(residuals / deviations).groupby(Samples.of(x).groups)
     counts = replicates.size().to_numpy()
     ordered = (residuals / deviations)[np.argsort(replicates.ngroup().to_numpy(), kind="stable")]
     repeats = np.arange(turns := min(int(counts.max()), 20))[:, None]

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fecomn_r.discovery.predictor import Predictor
+from fecomn_r.errors import InputError
 from fecomn_r.models.metrics import scores
 from fecomn_r.results import Printable
+from fecomn_r.tables.cells import counted
+from fecomn_r.tables.compositions import with_labels
+from fecomn_r.tables.measurements import Measurements
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -14,7 +19,9 @@ class Validation(Printable):
     """The error, split into a shift common to all samples and the scatter around it."""
 
     table: pd.DataFrame
-    """`predict`'s columns, then `measured`."""
+    """`predict`'s columns, then `measured`, then the table's own IDs and formulas."""
+    trained_on: int = 0
+    """How many rows were left out because the model was fitted on them."""
 
     @property
     def errors(self) -> pd.Series:
@@ -42,9 +49,12 @@ class Validation(Printable):
             f"On {count} samples: RMSE {m['rmse']:.4g}, MAE {m['mae']:.4g}{relative}.",
             f"Predictions are {abs(m['offset']):.4g} too {'high' if m['offset'] > 0 else 'low'} "
             f"on average (offset), with a scatter of {m['scatter']:.4g} around that.",
-            f"Rank agreement {rank}. The 90% intervals hold {round(m['coverage'] * count)} of "
-            f"{count} ({m['coverage']:.0%}).",
+            f"Rank agreement {rank}. The intervals, meant to hold about 90%, hold "
+            f"{round(m['coverage'] * count)} of {count} ({m['coverage']:.0%}).",
         ]
+        if self.trained_on:
+            left = counted(self.trained_on, "training row")
+            lines.append(f"Left out {left}, which the model was fitted on.")
         if count > 2 and abs(m["offset"]) > 2 * m["scatter"]:
             lines.append(
                 "Most of the error is the offset, as when conditions or the reference differ. "
@@ -55,4 +65,38 @@ class Validation(Printable):
         return lines
 
     def overview(self) -> pd.DataFrame:
-        return self.table.assign(error=self.errors)
+        end = list(self.table.columns).index("measured") + 1
+        return with_labels(
+            self.table.iloc[:, :end].assign(error=self.errors), self.table.iloc[:, end:]
+        )
+
+
+def validate(predictor: Predictor, known: Measurements, new: Measurements) -> Validation:
+    """`known` is the run's table. A sample that was measured again is new; a copied row is not."""
+    trained = predictor.measured.index
+    elements = known.compositions.columns.union(new.compositions.columns)
+    old, fresh = (
+        frame.reindex(columns=elements, fill_value=0.0).to_numpy(float)
+        for frame in (predictor.measured, new.compositions)
+    )
+    order = np.argsort(values := known.target[trained].to_numpy())
+    # A copy may have been saved with fewer digits.
+    slack = 2e-4 * new.target.abs()
+    first, end = (
+        np.searchsorted(values[order], new.target - slack),
+        np.searchsorted(values[order], new.target + slack, "right"),
+    )
+    copied = np.array(
+        [
+            (np.abs(old[order[a:b]] - row).max(axis=1) <= 1e-4).any()
+            for row, a, b in zip(fresh, first, end, strict=True)
+        ]
+    )
+    if copied.all():
+        raise InputError(
+            f"All {len(new):,} rows of {new.name} are training rows of this run, so they cannot "
+            "check it. Give measurements that the model was not fitted on."
+        )
+    table = predictor.table(new.compositions).assign(measured=new.target)
+    labelled = with_labels(table, new.labels.reindex(table.index))
+    return Validation(labelled[~copied].reset_index(drop=True), int(copied.sum()))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from fecomn_r.chemistry.elements import by_atomic_number
 from fecomn_r.errors import FitError, InputError
 from fecomn_r.models.algorithms import Algorithm, find_algorithms, r_facts
 from fecomn_r.models.correlation import uncorrelated
+from fecomn_r.models.examples import Examples, excess_of
 from fecomn_r.models.fitted import Recipe, fit_and_predict
 from fecomn_r.models.folds import FOLDS, Folds, make_folds, r_seeds
 from fecomn_r.models.metrics import scores
@@ -22,7 +24,8 @@ from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats, Printable
 from fecomn_r.tables.features import make_describer
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.reading import Table, read_table
+from fecomn_r.tables.reading import read_aloud
+from fecomn_r.tables.sources import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +79,10 @@ class Benchmark(Printable):
         """All rows as that algorithm sees them."""
         return self.algorithms[algorithm].select(_fractions(self.data), self.descriptors.to_numpy())
 
+    def examples(self, algorithm: str) -> Examples:
+        y = self.data.target.to_numpy(float)
+        return Examples(self.matrix(algorithm), y, excess_of(self.data.errors))
+
     def warnings(self) -> list[str]:
         """What anyone who uses these models must know."""
         lines = ["The training data are simulated."] if self.data.simulated else []
@@ -112,7 +119,6 @@ def final_seed(seed: int) -> int:
 def benchmark(
     data: Table | Measurements,
     *,
-    target: str | None = None,
     algorithms: Sequence[str] | None = None,
     exhaustive: bool = False,
     repeats: int | None = None,
@@ -123,15 +129,17 @@ def benchmark(
     jobs: int | None = None,
     executor: Executor | None = None,
     cache: bool = True,
+    **how: Any,
 ) -> Benchmark:
     """Compare the paper's 11 algorithms, or those named, by repeated 10-fold cross-validation.
 
     Grid points that are clearly beaten are stopped early, unless `exhaustive`. `repeats` falls
-    from 10 to 1 as tables grow. `jobs`, `executor` and `cache` change only the speed.
+    from 10 to 1 as tables grow. `jobs`, `executor` and `cache` change only the speed. The other
+    keywords, such as `target`, are `read_table`'s.
     """
     settings = Settings(labels(algorithms), exhaustive, repeats, test_fraction, seed)
     describer = make_describer(properties, descriptors)
-    return compare(read_table(data, target), settings, describer, Compute(jobs, executor, cache))
+    return compare(read_aloud(data, **how), settings, describer, Compute(jobs, executor, cache))
 
 
 def compare(
@@ -147,7 +155,7 @@ def compare(
     check_learnable(data)
     compute.warm()
     repeats = int(settings.repeats or default_repeats(len(data)))
-    folds = make_folds(data.compositions, settings.test_fraction, repeats, settings.seed)
+    folds = make_folds(data.samples.groups, settings.test_fraction, repeats, settings.seed)
     descriptors = describer(data.compositions) if descriptors is None else descriptors
     x, y, fractions = descriptors.to_numpy(), data.target.to_numpy(float), _fractions(data)
     filtered, notes = _filter(descriptors.iloc[folds.training], settings.filtered)
@@ -162,7 +170,8 @@ def compare(
     matrices = {label: entry.select(fractions, x) for label, entry in algorithms.items()}
     trials = {}
     for label, entry in algorithms.items():
-        problem = (entry, matrices[label][folds.training], y[folds.training], folds)
+        examples = Examples(matrices[label], y, excess_of(data.errors))
+        problem = (entry, examples.take(folds.training), folds)
         trials[label] = tuning.Trial(*problem, tuning.grid_for(*problem))
     if len(folds.training) < 12 or x.shape[1] < 16:
         notes.append("Grids are cut to fit: k to the rows of a fold, mtry to the descriptors.")
@@ -178,8 +187,7 @@ def compare(
         label: partial(
             fit_and_predict,
             Recipe(trial.algorithm, trial.grid[trial.best], final_seed(settings.seed)),
-            trial.x,
-            trial.y,
+            trial.examples,
             matrices[label][folds.test],
         )
         for label, trial in trials.items()

@@ -22,7 +22,7 @@ from fecomn_r.r.tasks import Compute
 Arrays = dict[str, np.ndarray]
 MAX_BYTES = 500_000_000
 # The Python that runs inside a task.
-TASK_MODULES = ("tuning", "fitted", "forest", "gaussian_process", "kernel")
+TASK_MODULES = ("tuning", "examples", "fitted", "forest", "gaussian_process", "kernel")
 
 
 def run_cached(
@@ -94,7 +94,7 @@ def _write(path: Path, result: Arrays) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                np.savez(file, allow_pickle=False, **result, key=path.stem)
+                np.savez(file, **result, key=path.stem)  # type: ignore[arg-type]
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

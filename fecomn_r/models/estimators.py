@@ -11,9 +11,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fecomn_r.chemistry.samples import equal_rows
 from fecomn_r.errors import InputError
 from fecomn_r.models.algorithms import Params, find_algorithms
 from fecomn_r.models.correlation import CUTOFF, uncorrelated
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.fitted import Recipe
 from fecomn_r.models.folds import make_folds
 from fecomn_r.models.leaderboard import tuning_table
@@ -21,8 +23,9 @@ from fecomn_r.models.tuning import Trial, grid_for, tune
 from fecomn_r.progress import quiet
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats
+from fecomn_r.tables.compositions import read_listing
 from fecomn_r.tables.features import make_describer
-from fecomn_r.tables.reading import Names, read_compositions
+from fecomn_r.tables.options import Names, Reading
 
 
 class Descriptors(TransformerMixin, BaseEstimator):
@@ -51,7 +54,7 @@ class Descriptors(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        return self.describer_(read_compositions(X, keep=self.keep))
+        return self.describer_(read_listing(X, Reading(keep=self.keep)).fractions)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         check_is_fitted(self)
@@ -122,12 +125,16 @@ class RRegressor(RegressorMixin, BaseEstimator):
         grid = _with_fixed(algorithm.grid(x, target), self.params or {})
         self.params_, self.tuning_ = grid[0], None
         if len(grid) > 1:
-            problem = (algorithm, x, target, make_folds(pd.DataFrame(x), 0, 1, seed))
+            problem = (
+                algorithm,
+                Examples(x, target),
+                make_folds(equal_rows(x.round(9)), 0, 1, seed),
+            )
             trial = Trial(*problem, _with_fixed(grid_for(*problem), self.params or {}))
             with quiet():
                 tune([trial], exhaustive=True, compute=Compute(jobs=1, cache=False))
             self.params_, self.tuning_ = trial.grid[trial.best], tuning_table([trial])
-        self.model_ = Recipe(algorithm, self.params_, seed).fit(x, target)
+        self.model_ = Recipe(algorithm, self.params_, seed).fit(Examples(x, target))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -8,8 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from fecomn_r.errors import FitError
+from fecomn_r.errors import FitError, numerical_failure
 from fecomn_r.models.algorithms import FOREST, Algorithm, Params
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.forest import grow_forest
 from fecomn_r.results import Floats
 
@@ -75,20 +76,22 @@ class Recipe:
     params: Params
     seed: int
 
-    def fit(self, x: Floats, y: Floats) -> Model:
+    def fit(self, examples: Examples) -> Model:
+        x, y = examples.x, examples.y
         if self.algorithm.language != "R":
             from fecomn_r.models.gaussian_process import GaussianProcess
 
-            return GaussianProcess.fit(x, y)
+            with numerical_failure(self.algorithm.label):
+                return GaussianProcess.fit(x, y, examples.excess)
         if self.algorithm.label == FOREST:
             return grow_forest(x, y, seed=self.seed, mtry=self.params["mtry"]).forest
         model = RModel(self.algorithm.label, self.params, x, y, self.seed)
         return model.fitted()
 
 
-def fit_and_predict(recipe: Recipe, x: Floats, y: Floats, new: Floats) -> dict[str, np.ndarray]:
+def fit_and_predict(recipe: Recipe, examples: Examples, new: Floats) -> dict[str, np.ndarray]:
     """A task: `values` for `new`, and an `error` if there are none to be had."""
     try:
-        return {"values": recipe.fit(x, y).predict(new)}
+        return {"values": recipe.fit(examples).predict(new)}
     except FitError as error:
         return {"values": np.full(len(new), np.nan), "error": np.array(str(error))}

@@ -64,20 +64,13 @@ class Folds:
         return cls(training, test, table.to_numpy(np.int64), np.array(seeds))
 
 
-def replicate_groups(compositions: pd.DataFrame) -> Integers:
-    """A number for each row, shared by the rows of one composition, in order of appearance."""
-    groups = compositions.round(9).groupby(list(compositions.columns), sort=False)
-    return np.asarray(groups.ngroup(), np.int64)
-
-
 def r_seeds(seed: int, purpose: str, count: int) -> Integers:
     """Seeds that fit R's integers, in a stream of their own for each purpose."""
     return np.random.default_rng([seed, *purpose.encode()]).integers(1, 2**31 - 1, count)
 
 
-def make_folds(compositions: pd.DataFrame, test_fraction: float, repeats: int, seed: int) -> Folds:
-    """Replicates stay together: a model that has seen one would otherwise know the other."""
-    groups = replicate_groups(compositions)
+def make_folds(groups: Integers, test_fraction: float, repeats: int, seed: int) -> Folds:
+    """Rows of one group stay together: a model that has seen a replicate would know the other."""
     n_groups = int(groups.max()) + 1
     n_test = round(n_groups * test_fraction)
     if n_groups - n_test < FEWEST_TRAINING_COMPOSITIONS:

@@ -33,31 +33,46 @@ class GaussianProcess:
     counts: Floats
     weights: Floats
     offset: float
+    extra: Floats
+    """Each centre's variance from stated errors, in the kernel's unit."""
 
     @classmethod
-    def fit(cls, fractions: Floats, y: Floats) -> "GaussianProcess":
-        """Learn the kernel, then fit all rows. The same rows always give the same model."""
-        centres, means, counts = _pooled(fractions, y)
+    def fit(cls, fractions: Floats, y: Floats, excess: Floats | None = None) -> "GaussianProcess":
+        """Learn the kernel, then fit all rows. The same rows always give the same model.
+
+        `excess` says how much noisier than most each row is, as a standard deviation.
+        """
+        centres, means, counts, spread = _pooled(fractions, y, excess)
         span = np.ptp(means)
         # Squares of a target in a very large or small unit would not fit in a double.
         scale = float(span * np.std(means / span)) if span else 1.0
         some = np.random.default_rng(0).permutation(len(centres))[:TUNING_CENTRES]
-        kernel = Kernel.learn(centres[some], (means[some] - means.mean()) / scale, counts[some])
-        return cls._solve(kernel, scale, centres, means, counts)
+        z, extra = (means[some] - means.mean()) / scale, (spread[some] / scale) ** 2
+        kernel = Kernel.learn(centres[some], z, counts[some], extra)
+        return cls._solve(kernel, scale, centres, means, counts, spread)
 
-    def refit(self, fractions: Floats, y: Floats) -> "GaussianProcess":
+    def refit(
+        self, fractions: Floats, y: Floats, excess: Floats | None = None
+    ) -> "GaussianProcess":
         """The same kernel on other rows."""
-        return self._solve(self.kernel, self.scale, *_pooled(fractions, y))
+        return self._solve(self.kernel, self.scale, *_pooled(fractions, y, excess))
 
     @classmethod
     def _solve(
-        cls, kernel: Kernel, scale: float, centres: Floats, means: Floats, counts: Floats
+        cls,
+        kernel: Kernel,
+        scale: float,
+        centres: Floats,
+        means: Floats,
+        counts: Floats,
+        spread: Floats,
     ) -> "GaussianProcess":
         from scipy.linalg import cho_factor, cho_solve
 
-        factor = cho_factor(_gram(kernel, centres, counts).T, lower=True, overwrite_a=True)
-        offset = float(means.mean())
-        return cls(kernel, scale, centres, counts, cho_solve(factor, means - offset), offset)
+        extra, offset = (spread / scale) ** 2, float(means.mean())
+        gram = _gram(kernel, centres, kernel.noise / counts + extra)
+        weights = cho_solve(cho_factor(gram.T, lower=True, overwrite_a=True), means - offset)
+        return cls(kernel, scale, centres, counts, weights, offset, extra)
 
     def predict(self, fractions: Floats) -> Floats:
         """The expected target of each row."""
@@ -77,7 +92,7 @@ class GaussianProcess:
     def covariance(self, fractions: Floats) -> Floats:
         """The covariance of one new measurement of each row, noise included."""
         explained = self._explained(fractions)
-        prior = _gram(self.kernel, np.sqrt(fractions), np.ones(len(fractions)))
+        prior = _gram(self.kernel, np.sqrt(fractions), self.kernel.noise)
         return self.scale**2 * (prior - explained @ explained.T)
 
     def held_out(self, fractions: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -87,7 +102,7 @@ class GaussianProcess:
         """
         centre = _centre_of(fractions)
         precision = np.einsum("ij,ij->j", self._whitener, self._whitener)
-        variances = 1 / precision - self.kernel.noise / self.counts
+        variances = 1 / precision - self._noise
         residuals = y - self.predict(fractions) + (self.weights * variances)[centre]
         return residuals, self.scale * np.sqrt(variances + self.kernel.noise)[centre]
 
@@ -97,14 +112,19 @@ class GaussianProcess:
         with_centres = self.kernel(np.sqrt(fractions), self.centres)
         return dtrmm(1.0, self._whitener, with_centres.T, lower=True, overwrite_b=True).T
 
+    @property
+    def _noise(self) -> Floats:
+        return self.kernel.noise / self.counts + self.extra
+
     @cached_property
     def _whitener(self) -> Floats:
-        return whitener(_gram(self.kernel, self.centres, self.counts))
+        return whitener(_gram(self.kernel, self.centres, self._noise))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The whole model as plain arrays, for an .npz file."""
         return {name: np.asarray(getattr(self, name)) for name in _SAVED} | {
-            "kernel": self.kernel.array()
+            "kernel": self.kernel.array(),
+            "extra": self.extra,
         }
 
     @classmethod
@@ -114,26 +134,29 @@ class GaussianProcess:
             kernel, *saved = (np.asarray(arrays[name], float) for name in ("kernel", *_SAVED))
             scale, centres, counts, weights, offset = saved
             n, d = centres.shape
+            extra = np.broadcast_to(np.asarray(arrays.get("extra", 0), float), n)
         except (KeyError, ValueError) as error:
             raise InputError(f"The Gaussian process's arrays are incomplete: {error}.") from None
         shapes = [array.shape for array in (kernel, scale, counts, weights, offset)]
-        finite = all(np.isfinite(array).all() for array in (kernel, *saved))
+        finite = all(np.isfinite(array).all() for array in (kernel, extra, *saved))
         if shapes != [(d + 3,), (), (n,), (n,), ()] or not finite or (kernel <= 0).any():
             raise InputError("The Gaussian process's arrays do not fit together.")
-        return cls(Kernel.from_array(kernel), float(scale), centres, counts, weights, float(offset))
+        return cls(
+            Kernel.from_array(kernel), float(scale), centres, counts, weights, float(offset), extra
+        )
 
 
 _SAVED = ("scale", "centres", "counts", "weights", "offset")
 
 
-def _gram(kernel: Kernel, centres: Floats, counts: Floats) -> Floats:
+def _gram(kernel: Kernel, centres: Floats, noise: Floats | float) -> Floats:
     gram = kernel(centres, centres)
-    gram[np.diag_indices_from(gram)] += kernel.noise / counts
+    gram[np.diag_indices_from(gram)] += noise
     return gram
 
 
-def _pooled(fractions: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-    """The centres, and the mean target and number of rows at each."""
+def _pooled(fractions: Floats, y: Floats, excess: Floats | None) -> tuple[np.ndarray, ...]:
+    """The centres, and at each the mean target, the number of rows and the mean's excess."""
     fractions, y = np.asarray(fractions, float), np.asarray(y, float)
     if not 1 <= len(y) <= limits.TRAINING_ROWS:
         raise InputError(
@@ -142,9 +165,18 @@ def _pooled(fractions: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
     if not (np.isfinite(y).all() and np.isfinite(fractions).all() and (fractions >= 0).all()):
         raise InputError("A Gaussian process needs finite targets, and fractions of 0 or more.")
     centre = _centre_of(fractions)
-    counts = np.bincount(centre).astype(float)
+    counts = np.bincount(centre, np.ones(len(y)))
     sums = np.column_stack([np.bincount(centre, column) for column in np.sqrt(fractions).T])
-    return sums / counts[:, None], np.bincount(centre, y) / counts, counts
+    if excess is None:
+        return sums / counts[:, None], np.bincount(centre, y) / counts, counts, 0 * counts
+    # The shared noise is not learnt yet, so replicates are weighted as if it were its prior.
+    usual = np.sqrt(0.1) * y.std() or 1.0
+    ratios = np.minimum(excess / usual, 1e6)
+    weights = 1 / (1 + ratios**2)
+    weights /= np.bincount(centre, weights)[centre]
+    spread = usual * np.sqrt(np.bincount(centre, (weights * ratios) ** 2))
+    worth = 1 / np.bincount(centre, weights**2)
+    return sums / counts[:, None], np.bincount(centre, weights * y), worth, spread
 
 
 def _centre_of(fractions: Floats) -> Integers:

@@ -31,8 +31,11 @@ class Kernel:
     noise: float
 
     @classmethod
-    def learn(cls, roots: Floats, y: Floats, counts: Floats) -> "Kernel":
-        """The most probable kernel, given standardised means `y` of `counts` replicates."""
+    def learn(cls, roots: Floats, y: Floats, counts: Floats, extra: Floats) -> "Kernel":
+        """The most probable kernel, given standardised means `y` of `counts` replicates.
+
+        `extra` is each mean's variance beyond the noise that all rows share.
+        """
         from scipy.optimize import minimize
 
         d = roots.shape[1]
@@ -48,7 +51,7 @@ class Kernel:
             return cls.from_array(np.exp(medians + spread @ z))
 
         def cost(z: Floats) -> tuple[float, Floats]:
-            value, gradient = kernel_at(z)._misfit(roots, additive, y, counts)
+            value, gradient = kernel_at(z)._misfit(roots, additive, y, counts, extra)
             return float(value + z @ z / 2), spread.T @ gradient + z
 
         # The bounds keep the noise large enough for a Cholesky factor to exist.
@@ -57,14 +60,15 @@ class Kernel:
         return kernel_at(found.x)
 
     def _misfit(
-        self, roots: Floats, additive: Floats, y: Floats, counts: Floats
+        self, roots: Floats, additive: Floats, y: Floats, counts: Floats, extra: Floats
     ) -> tuple[float, Floats]:
         """Minus the log marginal likelihood, and its gradient in the logarithms of `array()`."""
         scaled = roots / self.lengths
         r = _root(np.matmul(*_factors(scaled, scaled)))
         decay = self.joint * np.exp(-r)
         joint = (1 + r) * decay
-        inverse_root = whitener(joint + self.additive * additive + 1 + np.diag(self.noise / counts))
+        noise = np.diag(self.noise / counts + extra)
+        inverse_root = whitener(joint + self.additive * additive + 1 + noise)
         inverse = inverse_root.T @ inverse_root
         weights = inverse @ y
         slope = (inverse - np.outer(weights, weights)) / 2

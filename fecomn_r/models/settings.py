@@ -8,8 +8,8 @@ import numpy as np
 
 from fecomn_r import limits
 from fecomn_r.errors import InputError
-from fecomn_r.models.folds import replicate_groups
 from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.options import listed
 
 FEWEST_COMPOSITIONS = 10
 
@@ -39,9 +39,7 @@ class Settings:
 
 def labels(algorithms: Sequence[str] | None) -> tuple[str, ...] | None:
     """From a list, or from one string with commas."""
-    if isinstance(algorithms, str):
-        algorithms = [name.strip() for name in algorithms.split(",") if name.strip()]
-    return None if algorithms is None else tuple(algorithms)
+    return None if algorithms is None else listed(algorithms)
 
 
 def default_repeats(n_rows: int) -> int:
@@ -61,7 +59,7 @@ def check_learnable(data: Measurements) -> None:
         raise InputError(
             f"{data.name} holds one element, {present[0]}. A composition needs at least two."
         )
-    distinct = len(set(replicate_groups(data.compositions)))
+    distinct = len(data.samples)
     if distinct < FEWEST_COMPOSITIONS:
         raise InputError(
             f"{data.name} has too few rows: {distinct} different compositions, and comparing "

@@ -12,6 +12,7 @@ from fecomn_r import progress
 from fecomn_r.models import racing
 from fecomn_r.models.algorithms import FOREST, Algorithm, Params
 from fecomn_r.models.cache import Arrays, run_cached
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.fitted import Recipe, fit_and_predict
 from fecomn_r.models.folds import Folds
 from fecomn_r.r import pool
@@ -28,8 +29,7 @@ class Trial:
     """One algorithm's grid, and the held-out predictions made so far."""
 
     algorithm: Algorithm
-    x: Floats
-    y: Floats
+    examples: Examples
     folds: Folds
     grid: list[Params]
     predictions: Floats = field(init=False)
@@ -41,6 +41,10 @@ class Trial:
     def __post_init__(self) -> None:
         self.predictions = np.full((len(self.grid), *self.folds.assignment.shape), np.nan)
         self.scored = np.zeros(len(self.grid), np.int64)
+
+    @property
+    def y(self) -> Floats:
+        return self.examples.y
 
     def errors(self, point: int, power: int = 2) -> Floats:
         """The MSE, or with a power of 1 the MAE, of each resample that has been scored."""
@@ -62,10 +66,11 @@ class Trial:
         )
 
 
-def grid_for(algorithm: Algorithm, x: Floats, y: Floats, folds: Folds) -> list[Params]:
+def grid_for(algorithm: Algorithm, examples: Examples, folds: Folds) -> list[Params]:
     """The algorithm's grid, sized for the resample with the fewest rows to train on."""
     out = folds.held_out(int(np.bincount(folds.resample_of.ravel()).argmax()))
-    return algorithm.grid(np.delete(x, out, axis=0), np.delete(y, out))
+    fewest = examples.without(out)
+    return algorithm.grid(fewest.x, fewest.y)
 
 
 def resample_means(values: Floats, folds: Folds) -> Floats:
@@ -126,8 +131,7 @@ def _score(
             held_out,
             trial.algorithm,
             json.dumps([trial.grid[point] for point in points]),
-            trial.x,
-            trial.y,
+            trial.examples,
             [folds.held_out(resample) for resample in resamples],
             folds.seeds[resamples],
         )
@@ -157,15 +161,13 @@ def _pieces(
 
 
 def held_out(
-    algorithm: Algorithm, grid: str, x: Floats, y: Floats, held: list[Integers], seeds: Integers
+    algorithm: Algorithm, grid: str, examples: Examples, held: list[Integers], seeds: Integers
 ) -> Arrays:
     """A task: [held-out row, grid point] `values` of some resamples, and the first `error`."""
+    x, y = examples.x, examples.y
     if algorithm.language != "R":
         recipe = Recipe(algorithm, {}, 0)
-        parts = [
-            fit_and_predict(recipe, np.delete(x, out, axis=0), np.delete(y, out), x[out])
-            for out in held
-        ]
+        parts = [fit_and_predict(recipe, examples.without(out), x[out]) for out in held]
     else:
         numbered = [out + 1 for out in held]
         try:

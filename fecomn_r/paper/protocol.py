@@ -1,7 +1,10 @@
 """The paper's pipeline: all 11 algorithms in full, then the forest on the training rows."""
 
 from concurrent.futures import Executor
+from copy import copy
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -24,14 +27,14 @@ from fecomn_r.report.chapter import Chapter
 from fecomn_r.runs.pipeline import explain_forest, investigate, refit
 from fecomn_r.runs.run import Run
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.reading import Table, read_table
+from fecomn_r.tables.names import is_overpotential
+from fecomn_r.tables.reading import read_table
+from fecomn_r.tables.sources import Table
 
 
 def reproduce(
     data: Table | Measurements | None = None,
     *,
-    target: str | None = None,
-    sheet: str | int | None = None,
     paper_data: bool = False,
     seeds: int | None = None,
     repeats: int = 10,
@@ -40,6 +43,7 @@ def reproduce(
     jobs: int | None = None,
     executor: Executor | None = None,
     cache: bool = True,
+    **how: Any,
 ) -> Run:
     """Run the paper's protocol on a table of Fe, Co and Mn, and judge each claim (`Run.claims`).
 
@@ -51,7 +55,7 @@ def reproduce(
         raise InputError(f"--seeds must be from 1 to {limits.SEEDS:,}, not {seeds}.")
     settings = Settings(None, True, repeats, test_fraction, seed, filtered=published.KEPT)
     compute = Compute(jobs, executor, cache)
-    table, describer, descriptors = _read(data, target, sheet, paper_data)
+    table, describer, descriptors = _read(data, paper_data, how)
     progress.note(*table.summary())
 
     def compared_with(number: int) -> Benchmark:
@@ -65,30 +69,32 @@ def reproduce(
         return found
 
     first = compared_with(0)
-    run = investigate(first, FOREST, first.folds.training, False, compute)
+    run = investigate(first, FOREST, first.folds.training, compute)
     outcomes = [outcome(first, run.predictor, run.findings.screen, run.findings.explanation)]
     for compared in map(compared_with, range(1, seeds)):
         predictor = refit(compared, FOREST, compared.folds.training)
         grid, _ = choose_grid(predictor.elements, published.STEP, None, None)
-        screened = screen(predictor, table, grid, True, top=1, maximize=False, compute=compute)
+        screened = screen(predictor, table, grid, True, top=1, compute=compute)
         explanation = explain_forest(compared, predictor, compared.folds.training, compute)
         outcomes.append(outcome(compared, predictor, screened, explanation))
-    return replace(run, chapter=_chapter(run, pd.DataFrame(outcomes), paper_data))
+    return replace(
+        run, read_chapter=partial(copy, _chapter(run, pd.DataFrame(outcomes), paper_data))
+    )
 
 
 def _read(
-    data: Table | Measurements | None, target: str | None, sheet: str | int | None, paper_data: bool
+    data: Table | Measurements | None, paper_data: bool, how: dict[str, Any]
 ) -> tuple[Measurements, Describer, pd.DataFrame | None]:
     properties = descriptors = None
     if paper_data and data is not None and not isinstance(data, Measurements):
-        supplement = read_supplement(data, target, sheet=sheet)
+        supplement = read_supplement(data, **how)
         table, descriptors, properties = (
             supplement.data,
             supplement.descriptors,
             supplement.properties,
         )
     else:
-        table = read_table("simulated" if data is None else data, target, sheet=sheet)
+        table = read_table("simulated" if data is None else data, **how)
     if paper_data and (table.simulated or table.credit):
         raise InputError(
             "--paper-data needs the paper's own training table (Table S1 of its supplement), "
@@ -100,10 +106,19 @@ def _read(
             f"{table.name} holds {', '.join(present)}, and the paper is about Fe, Co and Mn. "
             "Use `fecomn run` for other elements."
         )
+    if table.maximize and is_overpotential(table.target_name) and (table.target < 0).all():
+        note = "The paper's overpotentials are positive, so their sign was turned."
+        table = replace(table, target=-table.target, maximize=False, notes=(*table.notes, note))
+    if table.maximize is not False:
+        raise InputError(
+            f'The paper looks for the lowest overpotential, but a higher "{table.target_name}" '
+            "seems better. Use `fecomn run --maximize`, or add --minimize if lower is better."
+        )
     if table.target.abs().max() < 5:
         note = f'"{table.target_name}" is below 5, so it was taken as volts and converted to mV.'
         millivolts = (1000 * table.target).round(9).rename("overpotential_mV")
-        table = replace(table, target=millivolts, notes=(*table.notes, note))
+        errors = None if table.errors is None else 1000 * table.errors
+        table = replace(table, target=millivolts, errors=errors, notes=(*table.notes, note))
     return table, Describer.create(properties, published.DESCRIPTORS), descriptors
 
 

@@ -1,6 +1,7 @@
 """The paper's table as its supplement gives it: as compositions, or as 16 descriptors alone."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,14 @@ from fecomn_r.errors import InputError
 from fecomn_r.paper.published import DESCRIPTORS, ELEMENTS, PROPERTIES
 from fecomn_r.results import Floats
 from fecomn_r.tables.cells import Cells
-from fecomn_r.tables.columns import target_column
 from fecomn_r.tables.fractions import normalised
 from fecomn_r.tables.measurements import Measurements
 from fecomn_r.tables.names import words
-from fecomn_r.tables.reading import Table, measurements_in, read_cells
+from fecomn_r.tables.options import Reading
+from fecomn_r.tables.reading import measurements_in
+from fecomn_r.tables.roles import target_column
+from fecomn_r.tables.rows import selected, without_summaries
+from fecomn_r.tables.sources import Table, read_cells
 
 _AN = PROPERTIES.index("AN")
 _DECORATIONS = {"mean", "avg", "average", "bar", "overline", "å", "kj", "mol", "pm", "amu"}
@@ -30,17 +34,19 @@ class Supplement:
 
 
 def read_supplement(
-    source: Table | Measurements, target: str | None = None, *, sheet: str | int | None = None
+    source: Table | Measurements, target: str | None = None, **options: Any
 ) -> Supplement:
     """Read either form. From descriptors, recover the compositions and the element values."""
     if isinstance(source, Measurements):
         return Supplement(_of_the_paper(source))
-    cells = read_cells(source, sheet, [target, *PROPERTIES])
+    how = Reading(target, **options)
+    tables = read_cells(source, how.sheet, [*how.named, *PROPERTIES])
+    cells = tables[0]
     names = [_descriptor_in(header) for header in cells.names]
     missing = [name for name in DESCRIPTORS if names.count(name) != 1]
-    if missing:
+    if missing or tables[1:]:
         try:
-            return Supplement(_of_the_paper(measurements_in(cells, target)))
+            return Supplement(_of_the_paper(measurements_in(tables, how)))
         except InputError as error:
             if len(missing) > len(DESCRIPTORS) - 4:
                 raise
@@ -48,7 +54,8 @@ def read_supplement(
                 f"{cells.name} needs each of the 16 descriptors once, but lacks or repeats "
                 f"{', '.join(missing)}. Nor can it be read as compositions: {error}"
             ) from None
-    return _from_descriptors(cells, [names.index(name) for name in DESCRIPTORS], target)
+    columns = [names.index(name) for name in DESCRIPTORS]
+    return _from_descriptors(selected(without_summaries(cells), how.where), columns, how)
 
 
 def _descriptor_in(header: str) -> str | None:
@@ -68,8 +75,9 @@ def _of_the_paper(data: Measurements) -> Measurements:
     return data
 
 
-def _from_descriptors(cells: Cells, columns: list[int], target: str | None) -> Supplement:
-    column = target_column(cells, columns)[0] if target is None else cells.find(target, "--target")
+def _from_descriptors(cells: Cells, columns: list[int], how: Reading) -> Supplement:
+    target, free = how.target, [i for i in range(len(cells.names)) if i not in columns]
+    column = target_column(cells, free)[0] if target is None else cells.find(target, "--target")
     given = np.column_stack([cells.numbers(i) for i in columns])
     measured = ~np.isnan(cells.numbers(column))
     for row, position in np.argwhere(np.isnan(given) | (np.isfinite(given) & (abs(given) > 1e12))):
@@ -78,14 +86,15 @@ def _from_descriptors(cells: Cells, columns: list[int], target: str | None) -> S
     if len(cells) < 6:
         raise InputError(f"{cells.name} has too few rows to recover compositions. It needs 6.")
 
-    fractions, values, how = _recovered(cells, given)
+    fractions, values, fit = _recovered(cells, given)
     recovered = replace(
         cells,
         headers=[*ELEMENTS, cells.headers[column]],
         columns=[*fractions.T, cells.columns[column]],
-        labels={},
+        captions={},
     )
-    data = measurements_in(recovered, cells.names[column] if target else None)
+    named = cells.names[column] if target else None
+    data = measurements_in([recovered], Reading(named, how.maximize, how.label))
     properties = pd.DataFrame(values, pd.Index(ELEMENTS, name="symbol"), PROPERTIES)
     ours = element_table().loc[ELEMENTS]
     changed = [
@@ -96,7 +105,7 @@ def _from_descriptors(cells: Cells, columns: list[int], target: str | None) -> S
     notes = (
         data.notes[0].replace("given as fractions", "recovered from its 16 descriptors"),
         data.notes[1],
-        how,
+        fit,
         f"Its values for Fe, Co, Mn differ from the package's and are used: {'; '.join(changed)}."
         if changed
         else "This package's element values fit it, and are used.",

@@ -1,6 +1,7 @@
 """R's randomForest against scikit-learn, on one table."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -9,7 +10,8 @@ from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Printable
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.reading import Table, read_table
+from fecomn_r.tables.reading import read_aloud
+from fecomn_r.tables.sources import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,18 +61,18 @@ class Crosscheck(Printable):
 def crosscheck(
     data: Measurements | Table,
     *,
-    target: str | None = None,
     seed: int = 0,
     mtry: int | None = None,
     nodesize: int = 5,
     describer: Describer | None = None,
     jobs: int | None = None,
+    **how: Any,
 ) -> Crosscheck:
     """Compare R's randomForest with `sklearn_forest` on a table. The settings default to R's."""
     from fecomn_r.parity import checks
     from fecomn_r.parity.problem import Problem
 
-    data, compute = read_table(data, target), Compute(jobs)
+    data, compute = read_aloud(data, **how), Compute(jobs)
     problem = Problem.create(data, seed=seed, mtry=mtry, nodesize=nodesize, describer=describer)
     rows = []
     with progress.bar("Cross-checking with scikit-learn", checks.COUNT) as advance:

@@ -49,10 +49,9 @@ class Problem:
         describer = describer or Describer.create()
         mtry = checked_mtry(mtry, len(describer.names))
         rng = np.random.default_rng(seed)
-        rows = np.sort(rng.permutation(len(data))[:MOST_ROWS])
+        rows = _sample(data, rng)
         table, target = data.compositions.iloc[rows], data.target.iloc[rows]
-        name = data.name if len(rows) == len(data) else f"A sample of {len(rows)} from {data.name}"
-        check_learnable(replace(data, compositions=table, target=target, name=name))
+        check_learnable(replace(data, compositions=table, target=target))
         table = table.loc[:, table.gt(0).any()]
         x, y = describer(table).to_numpy(), target.to_numpy(float)
         if not np.ptp(x, axis=0).any():
@@ -69,3 +68,13 @@ class Problem:
     def seeds(self, purpose: str, count: int) -> list[int]:
         """Seeds that R accepts, independent from one purpose to the next."""
         return r_seeds(self.seed, f"crosscheck {purpose}", count).tolist()
+
+
+def _sample(data: Measurements, rng: np.random.Generator) -> Integers:
+    """Random rows, but every sample once before any twice, and never a constant target."""
+    order = rng.permutation(len(data))
+    turns = pd.Series(order).groupby(data.samples.groups[order]).cumcount().to_numpy()
+    rows = order[np.argsort(turns, kind="stable")][:MOST_ROWS]
+    if data.target.iloc[rows].nunique() == 1:
+        rows[-1] = np.argmax(data.target != data.target.iloc[rows[0]])
+    return np.sort(rows)

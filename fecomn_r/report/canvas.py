@@ -37,7 +37,7 @@ def findings_of(source: Source) -> Findings:
 
 
 def target_of(findings: Findings) -> str:
-    return plain(findings.benchmark.data.target_name, "[target]")
+    return plain(findings.benchmark.data.title, "[target]")
 
 
 def new_axes(

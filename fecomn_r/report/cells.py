@@ -100,14 +100,14 @@ def compositions(table: pd.DataFrame, elements: list[str]) -> Cells:
         {
             "composition (at%)": [format_formula(row, 3) for row in shares],
             "prediction": [_fixed(value, width) for value in table["prediction"]],
-            "90% interval": [
+            "about 90% within": [
                 f"{_fixed(low, width)} to {_fixed(high, width)}"
                 for low, high in zip(table["lower"], table["upper"], strict=True)
             ],
             **{name: list(table[name]) for name in ("extrapolating", "reason") if name in table},
         }
     )
-    return cells(shown, ["prediction", "90% interval"])
+    return cells(shown, ["prediction", "about 90% within"])
 
 
 def importance(explanation: Explanation, most: int) -> Cells:

@@ -61,7 +61,7 @@ def draw_all(
     """The user's matplotlib settings play no part, and are as before afterwards."""
     import matplotlib.style
 
-    name, gallery = findings.benchmark.data.target_name, Gallery({}, [])
+    name, gallery = findings.benchmark.data.title, Gallery({}, [])
     drawn = canvas.target_of(findings)
 
     def add(key: str, ax: Any, caption: str, mapped: surface.Surface | None = None) -> None:

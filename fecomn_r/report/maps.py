@@ -84,7 +84,7 @@ def draw_predictions(
     handles: list = []
     if len(surface.elements) == 2:
         x, values, margin = _percent(surface.parts), surface.values, findings.predictor.margin
-        handles += ax.plot(x, values, color=BLUE, label=f"{findings.algorithm}, with 90% interval")
+        handles += ax.plot(x, values, color=BLUE, label=f"{findings.algorithm}, about 90% in band")
         ax.fill_between(x, values - margin, values + margin, color=BLUE, alpha=0.15, lw=0)
         style = canvas.dots(len(truth))
         handles += [ax.scatter(_percent(measured), truth, color=INK, label="measured", **style)]

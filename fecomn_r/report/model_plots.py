@@ -98,7 +98,7 @@ def predicted(source: Source, ax: Axes | None = None, *, fitted: bool = False) -
     ax.plot(span, span, color=INK, linewidth=0.8, zorder=0.5)
     ax.set(xlim=span, ylim=span, aspect="equal")
     ax.locator_params(nbins=7)
-    note = f"{algorithm}\nband: 90% interval, ±{margin:.3g}"
+    note = f"{algorithm}\nband: about 90%, ±{margin:.3g}"
     ax.text(0.03, 0.98, note, transform=ax.transAxes, va="top", fontsize="small")
     canvas.legend_below(ax, handles, 0.55, columns=1)
     target = target_of(findings)

@@ -66,12 +66,12 @@ def render(
 def _suggestions(findings: Findings) -> tuple[pd.DataFrame | None, list[str]]:
     """The next batch as element fractions, and what to say about it."""
     data = findings.benchmark.data
-    plain = replace(data, layout=None, target=data.target.rename("target"))
+    plain = replace(data, layout=None, target=data.target.rename("target"), label=data.title)
     # The usual step leaves a line only 21 points, which a table has often measured.
     count, step = (ROWS // 2, 0.01) if len(data.elements) == 2 else (ROWS, STEP)
     seed = findings.benchmark.settings.seed
     try:
-        batch = suggest(plain, count, step=step, maximize=findings.maximize, seed=seed)
+        batch = suggest(plain, count, step=step, seed=seed)
     except FecomnError as error:
         return None, [f"There are no suggestions. {error}"]
     return batch, batch.attrs["notes"]

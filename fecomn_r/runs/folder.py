@@ -18,6 +18,7 @@ from fecomn_r.tables.writing import to_csv
 
 PYTHON_PACKAGES = ("fecomn-r", "numpy", "pandas", "scipy", "numba", "scikit-learn", "shap")
 CHECK_ROWS = 50
+_INHERITED = ("normalize", "balance", "ignore")
 
 
 def save_benchmark(compared: Benchmark, folder: str | os.PathLike) -> Path:
@@ -38,7 +39,6 @@ def save_run(
     screen, explanation = findings.screen, findings.explanation
     manifest: dict[str, Any] = _manifest(findings.benchmark) | {
         "algorithm": findings.algorithm,
-        "maximize": bool(findings.maximize),
         "margin": findings.predictor.margin,
         "screen": {
             field.name: value
@@ -75,7 +75,10 @@ def _manifest(compared: Benchmark) -> dict[str, Any]:
             "credit": data.credit,
             "notes": data.notes,
             "target": data.target_name,
+            "label": data.label,
+            "reading": {name: getattr(data.reading, name) for name in _INHERITED},
         },
+        "maximize": data.maximize,
         "seed": compared.settings.seed,
         "options": asdict(compared.settings),
         "versions": {
@@ -102,8 +105,15 @@ def _files(compared: Benchmark) -> dict[str, bytes]:
         "folds": compared.folds.frame(),
         "tuning": compared.tuning,
         "leaderboard": compared.leaderboard,
-        **({"pending": compared.data.pending} if len(compared.data.pending) else {}),
     }
+    data = compared.data
+    errors = (
+        pd.DataFrame()
+        if data.errors is None
+        else data.errors.rename_axis("row").reset_index(name="error")
+    )
+    optional = {"pending": data.pending, "failed": data.failed, "errors": errors}
+    tables |= {name: table for name, table in optional.items() if len(table)}
     return _csv_files(tables) | {
         "held_out.npz": pack(compared.held_out),
         "test_predictions.npz": pack(compared.test_predictions),

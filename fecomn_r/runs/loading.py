@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fecomn_r import progress
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.elements import symbols
 from fecomn_r.discovery.explain import Explanation
@@ -17,6 +18,7 @@ from fecomn_r.discovery.screen import Screen
 from fecomn_r.errors import FitError, InputError
 from fecomn_r.models.algorithms import FOREST, Algorithm
 from fecomn_r.models.benchmark import Benchmark
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.fitted import Model, RModel
 from fecomn_r.models.folds import Folds
 from fecomn_r.models.forest import Forest
@@ -27,6 +29,7 @@ from fecomn_r.results import Floats
 from fecomn_r.runs.run import Run
 from fecomn_r.runs.storage import MANIFEST, Stored
 from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.options import Reading
 
 # Of the target's standard deviation. Another processor changes the last few bits only.
 CHECK_TOLERANCE = 1e-6
@@ -47,16 +50,13 @@ def load(folder: str | os.PathLike) -> Run:
         )
     with stored.reading(MANIFEST):
         label = manifest["algorithm"]
-        recipe, x, y = (
-            compared.recipe(label),
-            compared.matrix(label),
-            compared.data.target.to_numpy(),
-        )
+        recipe, examples = compared.recipe(label), compared.examples(label)
     with stored.reading("fit.npz"):
         fit = stored.arrays("fit.npz")
         rows, seed, by_region = fit["rows"], int(fit["seed"]), fit["by_region"].astype(float)
-        probe, expected = x[fit["check_rows"]], fit["check_predictions"].astype(float)
-        measured, x, y = compared.data.compositions.iloc[rows], x[rows], y[rows]
+        probe, expected = examples.x[fit["check_rows"]], fit["check_predictions"].astype(float)
+        measured, examples = compared.data.compositions.iloc[rows], examples.take(rows)
+        x, y = examples.x, examples.y
         _require(len(rows) > 1 and len(probe) > 0 and expected.shape == (len(probe),))
         _require(np.isfinite(expected).all() and by_region.shape == compared.folds.training.shape)
     with stored.reading("model.npz"):
@@ -72,18 +72,36 @@ def load(folder: str | os.PathLike) -> Run:
             model = GaussianProcess.from_arrays(arrays)
     with stored.reading(MANIFEST):
         margin = float(manifest["margin"])
-        _require(np.isfinite(margin))
+        _require(np.isfinite(margin) and compared.data.maximize is not None)
+    if changed := stored.changed():
+        progress.note(
+            f"Missing or changed since the run: {', '.join(changed)}. Predicting still works."
+        )
+    predictor = Predictor(compared.describer, recipe.algorithm, model, measured, margin)
+    return Run(
+        compared,
+        predictor,
+        partial(_findings, stored, compared, predictor, by_region),
+        partial(_refits, stored, model, examples),
+        partial(_chapter, stored) if "chapter" in manifest else None,
+        partial(_check, stored, model, probe, expected, y.std()),
+    )
+
+
+def _findings(
+    stored: Stored, compared: Benchmark, predictor: Predictor, by_region: Floats
+) -> Findings:
+    manifest = stored.manifest
+    with stored.reading(MANIFEST):
         region = stored.table("region.csv") if "region.csv" in manifest["files"] else None
         findings = Findings(
             compared,
-            Predictor(compared.describer, recipe.algorithm, model, measured, margin),
-            bool(manifest["maximize"]),
+            predictor,
             Screen(stored.table("screen.csv"), region=region, **manifest["screen"]),
             _explanation(stored, compared),
             Crosscheck(_checks(stored), tuple(manifest["crosscheck_notes"])),
             by_region,
         )
-        chapter = _chapter(stored) if "chapter" in manifest else None
     # A summary reads all of its part, so what passes here can be shown and used.
     for name, summary in [
         ("screen.csv", findings.screen.summary),
@@ -93,8 +111,7 @@ def load(folder: str | os.PathLike) -> Run:
     ]:
         with stored.reading(name):
             summary()
-    refits = partial(_refits, stored, model, x, y)
-    return Run(findings, refits, chapter, partial(_check, stored, model, probe, expected, y.std()))
+    return findings
 
 
 def _benchmark(stored: Stored) -> Benchmark:
@@ -139,15 +156,23 @@ def _measurements(stored: Stored) -> Measurements:
     with stored.reading(MANIFEST):
         source = _tuples(stored.manifest["input"])
         name = str(source.pop("target"))
-        waiting = "pending.csv" in stored.manifest["files"]
+        source["reading"] = Reading(**source.get("reading", {}))
+        saved = stored.manifest["files"]
     with stored.reading("measurements.csv"):
         table = stored.table("measurements.csv").astype(float)
         compositions, target = table.iloc[:, :-1], table.iloc[:, -1].rename(name)
         _require(set(compositions) <= set(symbols()) and np.isfinite(table.to_numpy()).all())
         _require(np.allclose(compositions.sum(axis=1), 1) and (compositions >= 0).all(axis=None))
     with stored.reading(MANIFEST):
-        pending = stored.table("pending.csv") if waiting else compositions.iloc[:0]
-        return Measurements(compositions, target, pending=pending, **source)
+        for kind in ("pending", "failed"):
+            there = f"{kind}.csv" in saved
+            source[kind] = stored.table(f"{kind}.csv") if there else compositions.iloc[:0]
+        if "errors.csv" in saved:
+            source["errors"] = stored.table("errors.csv")["error"].astype(float)
+            _require(len(source["errors"]) == len(target))
+        return Measurements(
+            compositions, target, maximize=stored.manifest.get("maximize"), **source
+        )
 
 
 def _explanation(stored: Stored, compared: Benchmark) -> Explanation:
@@ -163,18 +188,17 @@ def _checks(stored: Stored) -> pd.DataFrame:
 
 
 def _chapter(stored: Stored) -> Chapter:
-    entry = _tuples(stored.manifest["chapter"])
-    tables = {
-        name: stored.table(f"{name}.csv", tuple(text)) for name, text in entry["tables"].items()
-    }
-    entry["tables"] = tables
-    _require(all(isinstance(line, str) for line in entry["findings"]))
-    return Chapter(**entry)
+    with stored.reading(MANIFEST):
+        entry = _tuples(stored.manifest["chapter"])
+        tables = entry["tables"].items()
+        entry["tables"] = {name: stored.table(f"{name}.csv", tuple(text)) for name, text in tables}
+        _require(all(isinstance(line, str) for line in entry["findings"]))
+        return Chapter(**entry)
 
 
-def _refits(stored: Stored, model: Model, x: Floats, y: Floats) -> Refits:
+def _refits(stored: Stored, model: Model, examples: Examples) -> Refits:
     with stored.reading("refits.npz"):
-        return Refits.from_arrays(stored.arrays("refits.npz"), model, x, y)
+        return Refits.from_arrays(stored.arrays("refits.npz"), model, examples)
 
 
 def _check(stored: Stored, model: Model, probe: Floats, expected: Floats, spread: float) -> None:

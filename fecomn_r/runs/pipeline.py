@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from copy import copy
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fecomn_r import progress
 from fecomn_r.discovery.explain import Explanation, explain
@@ -17,7 +19,6 @@ from fecomn_r.discovery.search import choose_grid
 from fecomn_r.discovery.trust import conformal_margin
 from fecomn_r.models.algorithms import FOREST
 from fecomn_r.models.benchmark import Benchmark, compare, final_seed
-from fecomn_r.models.folds import replicate_groups
 from fecomn_r.models.forest import Forest, grow_forest
 from fecomn_r.models.settings import Settings, labels
 from fecomn_r.parity.crosscheck import crosscheck
@@ -26,7 +27,8 @@ from fecomn_r.results import Integers
 from fecomn_r.runs.run import Run
 from fecomn_r.tables.features import make_describer
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.reading import Table, read_table
+from fecomn_r.tables.reading import read_aloud
+from fecomn_r.tables.sources import Table
 
 # Enough for the whole 1% grid of three elements.
 STORED_SCREEN = 5_151
@@ -35,8 +37,6 @@ STORED_SCREEN = 5_151
 def run(
     data: Table | Measurements,
     *,
-    target: str | None = None,
-    maximize: bool = False,
     algorithms: Sequence[str] | None = None,
     exhaustive: bool = False,
     repeats: int | None = None,
@@ -47,23 +47,24 @@ def run(
     jobs: int | None = None,
     executor: Executor | None = None,
     cache: bool = True,
+    **how: Any,
 ) -> Run:
     """Choose the best algorithm by cross-validation, refit it on all rows, screen and explain.
 
     The paper's 11 algorithms and a Gaussian process compete, unless `algorithms` names others.
-    The other options are `benchmark`'s. Nothing is written until `Run.save`.
+    The other options are `benchmark`'s and `read_table`'s.
+    Nothing is written until `Run.save`.
     """
     settings = Settings(
         labels(algorithms), exhaustive, repeats, test_fraction, seed, with_python=True
     )
-    compute, table = Compute(jobs, executor, cache), read_table(data, target)
+    compute, table = Compute(jobs, executor, cache), read_aloud(data, **how)
+    table.higher_is_better()
     compared = compare(table, settings, make_describer(properties, descriptors), compute)
-    return investigate(compared, compared.best, np.arange(len(table)), maximize, compute)
+    return investigate(compared, compared.best, np.arange(len(table)), compute)
 
 
-def investigate(
-    compared: Benchmark, algorithm: str, rows: Integers, maximize: bool, compute: Compute
-) -> Run:
+def investigate(compared: Benchmark, algorithm: str, rows: Integers, compute: Compute) -> Run:
     """All that follows the benchmark, with `algorithm` refitted on `rows`."""
     data, seed = compared.data, compared.settings.seed
     with progress.bar("Refitting, screening and explaining", 5) as advance:
@@ -71,9 +72,8 @@ def investigate(
         refits = Refits.create(
             predictor.model,
             compared.recipe(algorithm),
-            compared.matrix(algorithm)[rows],
-            data.target.to_numpy()[rows],
-            replicate_groups(predictor.measured),
+            compared.examples(algorithm).take(rows),
+            pd.factorize(data.samples.groups[rows])[0],
             compute,
         )
         advance(1)
@@ -84,7 +84,6 @@ def investigate(
             grid,
             complete,
             top=STORED_SCREEN,
-            maximize=maximize,
             refits=refits,
             compute=compute,
         )
@@ -94,8 +93,8 @@ def investigate(
         explanation = explain_forest(compared, predictor, rows, compute)
         advance(1)
         checked = crosscheck(data, seed=seed, describer=compared.describer, jobs=compute.jobs)
-    findings = Findings(compared, predictor, maximize, screened, explanation, checked, by_region)
-    return Run(findings, partial(copy, refits))
+    findings = Findings(compared, predictor, screened, explanation, checked, by_region)
+    return Run(compared, predictor, partial(copy, findings), partial(copy, refits))
 
 
 def refit(compared: Benchmark, algorithm: str, rows: Integers) -> Predictor:
@@ -103,7 +102,7 @@ def refit(compared: Benchmark, algorithm: str, rows: Integers) -> Predictor:
     return Predictor(
         compared.describer,
         compared.algorithms[algorithm],
-        compared.recipe(algorithm).fit(compared.matrix(algorithm)[rows], y[rows]),
+        compared.recipe(algorithm).fit(compared.examples(algorithm).take(rows)),
         compared.data.compositions.iloc[rows],
         conformal_margin(compared.held_out[algorithm] - y[compared.folds.training]),
     )

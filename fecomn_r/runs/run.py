@@ -3,43 +3,55 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from fecomn_r import progress
 from fecomn_r.chemistry.grid import Bounds
 from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.predictor import Predictor
 from fecomn_r.discovery.refits import Refits
 from fecomn_r.discovery.screen import Screen, screen
 from fecomn_r.discovery.search import choose_grid
-from fecomn_r.discovery.validate import Validation
+from fecomn_r.discovery.validate import Validation, validate
+from fecomn_r.errors import InputError
 from fecomn_r.models.benchmark import Benchmark
 from fecomn_r.r.tasks import Compute
 from fecomn_r.report.chapter import Chapter
 from fecomn_r.results import Printable
 from fecomn_r.runs.folder import save_run
+from fecomn_r.tables.compositions import Listing, read_listing, with_labels
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.reading import Table, read_cells, read_compositions, read_table
+from fecomn_r.tables.names import same_quantity
+from fecomn_r.tables.reading import measurements_in, read_table
+from fecomn_r.tables.sources import Table, read_cells
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(Printable):
     """What `run` and `reproduce` return, and `load` reads back."""
 
-    findings: Findings
+    benchmark: Benchmark
+    fitted: Predictor
+    # Calls, so that a reopened run reads only the files that a use needs.
+    read_findings: Callable[[], Findings]
     refits: Callable[[], Refits]
-    """The bootstrap refits behind the best region. A call, because few uses need them loaded."""
-    chapter: Chapter | None = None
+    """The bootstrap refits behind the best region."""
+    read_chapter: Callable[[], Chapter] | None = None
     check: Callable[[], None] | None = None
     """Raises unless a reopened model predicts what it did when it was saved."""
 
-    @property
-    def benchmark(self) -> Benchmark:
-        return self.findings.benchmark
+    @cached_property
+    def findings(self) -> Findings:
+        return self.read_findings()
+
+    @cached_property
+    def chapter(self) -> Chapter | None:
+        return self.read_chapter() if self.read_chapter else None
 
     @property
     def data(self) -> Measurements:
@@ -52,7 +64,7 @@ class Run(Printable):
     @property
     def algorithm(self) -> str:
         """The algorithm that makes the predictions."""
-        return self.findings.algorithm
+        return self.fitted.algorithm.label
 
     @property
     def shap(self) -> pd.DataFrame:
@@ -68,28 +80,46 @@ class Run(Printable):
     def predictor(self) -> Predictor:
         if self.check:
             self.check()
-        return self.findings.predictor
+        return self.fitted
 
     def read(
         self, table: Table | Measurements, target: str | None = None, **how: Any
     ) -> Measurements:
-        """`read_table` for new measurements: this run's target by default, O and H as it counts."""
-        if target is None and not isinstance(table, Measurements):
-            name = self.data.target_name
-            target = name if name in read_cells(table, how.get("sheet"), [name]).names else None
-        return read_table(table, target, keep=self.kept, **how)
+        """`read_table` for new measurements of this run's target, read as its own table was."""
+        own = self.data.target_name
+        if isinstance(table, Measurements):
+            new = read_table(table, target, **how)
+        else:
+            reading = self.data.reading_for_more(target=target, **how)
+            tables = read_cells(table, reading.sheet, reading.named)
+            names = set.intersection(*(set(cells.names) for cells in tables))
+            alike = [own] if own in names else [n for n in names if same_quantity(n, own)]
+            target = target or (alike[0] if len(alike) == 1 else None)
+            # Rows that only oxygen tells apart are one composition to this model in any case.
+            ignore = [name for name in reading.ignore if name in names or how.get("ignore")]
+            new = measurements_in(tables, replace(reading, target=target, ignore=[*ignore, "O"]))
+            progress.note(*new.summary())
+        if not (target or new.reading.target or same_quantity(new.target_name, own)):
+            raise InputError(
+                f'{new.name} has no column "{own}", which this run predicts. If '
+                f'"{new.target_name}" is the same quantity in the same unit, name it with --target.'
+            )
+        return new
 
-    @property
-    def kept(self) -> list[str]:
-        """O and H, where this run counts them as part of the composition."""
-        return [element for element in ("O", "H") if element in self.data.elements]
+    def listing(self, compositions: Any, **how: Any) -> Listing:
+        """Compositions to predict, read as this run's own table was."""
+        listing = read_listing(compositions, self.data.reading_for_more(**how), self.data.elements)
+        progress.note(*listing.notes)
+        return listing
 
-    def predict(self, compositions: Any) -> pd.DataFrame:
-        """Element fractions, `prediction`, its 90% `lower` and `upper`, and `extrapolating`.
+    def predict(self, compositions: Any, **how: Any) -> pd.DataFrame:
+        """Element fractions, `prediction`, `lower`, `upper`, `extrapolating`, and a table's IDs.
 
-        `compositions` is a formula, a list of them, a DataFrame or a file.
+        `compositions` is a formula, a list of them, a DataFrame or a file. About 90% of new
+        measurements lie from `lower` to `upper`. The keywords are `read_table`'s.
         """
-        return self.predictor.table(read_compositions(compositions, keep=self.kept))
+        listing = self.listing(compositions, **how)
+        return with_labels(self.predictor.table(listing.fractions), listing.labels)
 
     def screen(
         self,
@@ -127,22 +157,22 @@ class Run(Printable):
 
         `bounds` is like `{"Fe": (0, 0.3)}`. The default step suits the number of elements.
         """
-        grid, complete = choose_grid(self.findings.predictor.elements, step, bounds, max_elements)
+        grid, complete = choose_grid(self.fitted.elements, step, bounds, max_elements)
         return screen(
             self.predictor,
             self.data,
             grid,
             complete,
             top=top,
-            maximize=self.findings.maximize,
             refits=self.refits() if region else None,
             compute=Compute(jobs, executor),
         )
 
-    def validate(self, table: Table | Measurements, target: str | None = None) -> Validation:
-        """New measurements against this run's predictions for them."""
-        new = self.read(table, target)
-        return Validation(self.predictor.table(new.compositions).assign(measured=new.target))
+    def validate(
+        self, table: Table | Measurements, target: str | None = None, **how: Any
+    ) -> Validation:
+        """New measurements against this run's predictions. Its training rows are left out."""
+        return validate(self.predictor, self.data, self.read(table, target, **how))
 
     def save(self, folder: str | os.PathLike, *, jobs: int | None = None) -> Path:
         """Write the run folder, with its figures and report. It must be new or empty."""

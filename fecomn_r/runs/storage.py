@@ -20,6 +20,9 @@ from fecomn_r.errors import FecomnError, InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
+# pandas reads every digit by default from 3.1 on, where the option is deprecated.
+_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
 
 
 def check_free(folder: str | os.PathLike) -> Path:
@@ -80,12 +83,12 @@ def checksum(name: str, content: bytes) -> str:
 
 def pack(arrays: Mapping[str, Any]) -> bytes:
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    np.savez_compressed(buffer, **arrays)
     return buffer.getvalue()
 
 
 class Stored:
-    """A run folder's manifest and data files, each verified against its checksum."""
+    """A run folder's manifest and data files, each verified against its checksum on reading."""
 
     def __init__(self, folder: str | os.PathLike) -> None:
         self.path = Path(folder)
@@ -103,12 +106,17 @@ class Stored:
             sums = dict(self.manifest["files"])
             if not all(_is_data(name) and Path(name).name == name for name in sums):
                 raise ValueError("it lists a file outside the folder")
-        self._files = {}
-        for name, expected in sums.items():
-            with self.reading(name):
-                self._files[name] = self._bytes(name)
-                if checksum(name, self._files[name]) != expected:
-                    raise ValueError("it was cut short or changed after the run")
+        self._sums = sums
+
+    def changed(self) -> list[str]:
+        """The data files that are missing, or no longer as the run wrote them."""
+        found = []
+        for name in self._sums:
+            try:
+                self._verified(name)
+            except (OSError, ValueError):
+                found.append(name)
+        return found
 
     @contextmanager
     def reading(self, name: str) -> Iterator[None]:
@@ -128,18 +136,20 @@ class Stored:
     def table(self, name: str, text: tuple[str, ...] = ()) -> pd.DataFrame:
         """`text` names the columns that are never numbers, and where empty means empty."""
         with self.reading(name):
-            return pd.read_csv(
-                io.BytesIO(self._files[name]),
-                converters=dict.fromkeys(text, str),
-            )
+            return pd.read_csv(self._verified(name), converters=dict.fromkeys(text, str), **_EXACT)
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         with self.reading(name):
-            content = io.BytesIO(self._files[name])
+            content = self._verified(name)
             with zipfile.ZipFile(content) as archive:
                 _check_size(sum(entry.file_size for entry in archive.infolist()))
             content.seek(0)
             return dict(np.load(content, allow_pickle=False))
+
+    def _verified(self, name: str) -> io.BytesIO:
+        if self._sums[name] != checksum(name, content := self._bytes(name)):
+            raise ValueError("it was cut short or changed after the run")
+        return io.BytesIO(content)
 
     def _bytes(self, name: str) -> bytes:
         path = self.path / name

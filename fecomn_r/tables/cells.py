@@ -1,8 +1,8 @@
 """A table's cells before they are understood, and the list of those that are wrong."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, islice
 
@@ -13,7 +13,7 @@ from fecomn_r import limits
 from fecomn_r.chemistry.formulas import quoted
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats
-from fecomn_r.tables.names import words
+from fecomn_r.tables.names import failure, words
 from fecomn_r.tables.numbers import is_missing, is_number, marks_shown, read_number
 
 SAMPLE = 200
@@ -43,17 +43,18 @@ class Cells:
     columns: list[np.ndarray]
     lines: pd.Index
     line_word: str = "row"
-    labels: dict[int, list[str]] = field(default_factory=dict)
+    captions: dict[int, list[str]] = field(default_factory=dict)
     """By column, the cells above and below its header: a group's name, a unit."""
     separator: str = ","
     sha256: str = ""
     notes: tuple[str, ...] = ()
     problems: list[tuple[int, int, str]] = field(default_factory=list)
     """Row, column (-1 for the whole row) and reason, gathered so that one message has them all."""
+    remedies: dict[str, None] = field(default_factory=dict)
+    """The options that would mend those problems, a sentence each."""
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, name: str = "table") -> "Cells":
-        check_size(name, *frame.shape)
         if frame.empty:
             raise InputError(f"The {name} has no rows.")
         columns = [
@@ -67,6 +68,17 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def take(self, kept: np.ndarray, *notes: str) -> "Cells":
+        """The rows where `kept` is true."""
+        moved = np.cumsum(kept) - 1
+        return replace(
+            self,
+            columns=[column[kept] for column in self.columns],
+            lines=self.lines[kept],
+            notes=(*self.notes, *notes),
+            problems=[(moved[row], *rest) for row, *rest in self.problems if kept[row]],  # type: ignore[misc]
+        )
 
     @cached_property
     def names(self) -> list[str]:
@@ -82,18 +94,30 @@ class Cells:
     def titles(self, columns: Sequence[int] | None = None) -> str:
         return ", ".join(map(self.title, range(len(self.names)) if columns is None else columns))
 
-    def find(self, name: str, option: str) -> int:
-        """The column that the user named. Letter case and punctuation matter only if they must."""
+    def named(self, name: object) -> list[int]:
+        """Columns by name, or by number. Letter case and punctuation matter only if they must."""
         name = str(name).strip()
-        found = [i for i, own in enumerate(self.names) if own == name] or [
-            i for i, own in enumerate(self.names) if words(own) == words(name) != ()
-        ]
-        if len(found) != 1:
+        return (
+            [i for i, own in enumerate(self.names) if own == name]
+            or [i for i, own in enumerate(self.names) if words(own) == words(name) != ()]
+            or [i for i in range(len(self.names)) if name in (str(i + 1), self.title(i))]
+        )
+
+    def find(self, name: object, option: str) -> int:
+        """The one column that the user named."""
+        if len(found := self.named(name)) != 1:
             raise InputError(
                 f"{self.name} has {'more than one' if found else 'no'} column {quoted(name)} "
-                f"for {option}. Its columns are {self.titles()}."
+                f"for {option}. Its columns are {self.titles()}.{' Give its number.' * bool(found)}"
             )
         return found[0]
+
+    def argument(self, column: int) -> str:
+        """The column as it can be pasted after an option."""
+        name = self.names[column]
+        plain = name and self.names.count(name) == 1 and quoted(name) == f'"{name}"'
+        # A shell would act on these signs between quotes, and a comma divides a list.
+        return quoted(name) if plain and not set(name) & set('"$`\\!,') else str(column + 1)
 
     def sample(self, column: int) -> list[object]:
         """The first cells of a column that are not empty."""
@@ -104,7 +128,8 @@ class Cells:
         if self.columns[column].dtype != object:
             return not np.isnan(self.columns[column]).all()
         sample = self.sample(column)
-        return 2 * sum(map(is_number, sample)) >= len(sample) > 0
+        results = [cell for cell in sample if not failure(cell)]
+        return 2 * sum(map(is_number, results)) >= len(results) > 0
 
     @cached_property
     def decimal(self) -> str | None:
@@ -133,6 +158,12 @@ class Cells:
                     self.problems.append((row, column, f"{quoted(cell)} {error}"))
         return values
 
+    def frame(self, columns: Sequence[int], numeric: Collection[int] = ()) -> pd.DataFrame:
+        """Some columns under their headers, as they were typed unless `numeric`."""
+        rows = np.arange(len(self))
+        table = {i: self.numbers(i, rows) if i in numeric else self.columns[i] for i in columns}
+        return pd.DataFrame(table, rows).set_axis([self.headers[i] for i in columns], axis=1)
+
     def places(self, rows: Sequence[int] | np.ndarray, most: int | None = 12) -> str:
         """Rows as the user knows them, like `lines 3, 7-9`."""
         labels = self.lines[np.asarray(rows, int)].tolist()
@@ -144,10 +175,8 @@ class Cells:
         more = " and more" if most and len(shown) > most else ""
         return f"{self.line_word}{'s' * (len(labels) > 1)} {', '.join(shown[:most])}{more}"
 
-    def refuse_problems(self) -> None:
-        """Raise one error that places every problem found so far, if there are any."""
-        if not self.problems:
-            return
+    def faults(self) -> list[str]:
+        """The problems found so far, each with its place."""
 
         def place(rows: list[int], column: int) -> str:
             within = f", column {self.title(column)}" if column >= 0 else ""
@@ -158,10 +187,27 @@ class Cells:
         rest = defaultdict(list)
         for row, column, _ in problems[_SPELLED_OUT:]:
             rest[column].append(row)
-        lines += [f"{place(rows, column)}: also wrong." for column, rows in rest.items()]
-        heading = [f"{self.name} has {len(problems):,} problems:"] if problems[1:] else []
-        raise InputError("\n".join(heading + lines))
+        return lines + [f"{place(rows, column)}: also wrong." for column, rows in rest.items()]
+
+    def refuse_problems(self) -> None:
+        """Raise one error that places every problem, if there are any."""
+        if (count := len(set(self.problems))) > 1:
+            heading = " ".join([f"{self.name} has {count:,} problems.", *self.remedies])
+            raise InputError("\n".join([heading, *self.faults()]))
+        if count:
+            raise InputError(" ".join([*self.faults(), *self.remedies]))
+
+    def sound_rows(self, skip: bool) -> tuple[np.ndarray, list[str]]:
+        """Which rows have no problem, and notes on the others. Without `skip` those are refused."""
+        sound = np.ones(len(self), bool)
+        sound[[row for row, _, _ in self.problems]] = False
+        if sound.any():
+            self.remedies["To go on without such rows, add --skip-bad-rows."] = None
+        if not (skip and sound.any()):
+            self.refuse_problems()
+        left = f"Left out {counted((~sound).sum(), 'row')} that cannot be read:"
+        return sound, [left, *self.faults()] if self.problems else []
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,12 +1,18 @@
-"""Descriptors straight from formulas or a table."""
+"""Descriptors straight from formulas or a table, and a user's own element properties."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fecomn_r.chemistry.descriptors import Describer
-from fecomn_r.tables.reading import Names, Table, read_compositions, read_properties
+from fecomn_r.chemistry.elements import element_table, symbols
+from fecomn_r.chemistry.formulas import quoted
+from fecomn_r.errors import InputError
+from fecomn_r.tables.compositions import read_compositions
+from fecomn_r.tables.options import Reading
+from fecomn_r.tables.sources import Table, read_cells
 
 
 def make_describer(properties: Table | None, names: Sequence[str] | None) -> Describer:
@@ -20,7 +26,36 @@ def descriptors(
     names: Sequence[str] | None = None,
     *,
     properties: Table | None = None,
-    keep: Names = (),
+    **how: Any,
 ) -> pd.DataFrame:
     """The 16 descriptors, or those in `names`, of formulas or of a table's compositions."""
-    return make_describer(properties, names)(read_compositions(compositions, keep=keep))
+    return make_describer(properties, names)(read_compositions(compositions, **how))
+
+
+def read_properties(source: Table, *, sheet: str | int | None = None) -> pd.DataFrame:
+    """Element properties by symbol, from a column of symbols and a column for each property."""
+    if isinstance(source, pd.DataFrame) and source.index.isin(symbols()).any():
+        source = source.reset_index(allow_duplicates=True)
+    cells = read_cells(source, Reading(sheet=sheet).sheet, ["symbol", "element"])[0]
+    texts = [[str(cell).strip().title() for cell in column] for column in cells.columns]
+    found = [len(set(symbols()) & set(column)) for column in texts]
+    if not any(found) or len(found) < 2:
+        raise InputError(
+            f"{cells.name} needs a column of element symbols and a column for each property. "
+            f"Its columns are {cells.titles()}."
+        )
+    key = found.index(max(found))
+    seen = set()
+    for row, symbol in enumerate(texts[key]):
+        if symbol not in symbols() or symbol in seen:
+            why = "is listed twice." if symbol in symbols() else "is not an element's symbol."
+            cells.problems.append((row, key, f"{quoted(cells.columns[key][row])} {why}"))
+        seen.add(symbol)
+    others = [i for i, name in enumerate(cells.names) if i != key and name]
+    values = np.array([cells.numbers(i) for i in others]).reshape(len(others), len(cells))
+    cells.refuse_problems()
+    shipped = {name.lower(): name for name in element_table().columns}
+    names = [shipped.get(cells.names[i].lower(), cells.names[i]) for i in others]
+    properties = pd.DataFrame(values.T, pd.Index(texts[key], name="symbol"), names)
+    element_table(properties)
+    return properties

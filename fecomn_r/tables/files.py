@@ -4,7 +4,7 @@ import csv
 import hashlib
 import io
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -18,23 +18,26 @@ from fecomn_r.tables.numbers import is_number
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SEPARATORS = ",;\t| "
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
+# Tables hold too few words to choose among all code pages.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
 
 
-def read_file(path: str | os.PathLike, sheet: str | int | None, wanted: Collection[str]) -> Cells:
-    """The table in a file. Column names in `wanted` help to find its header."""
+def read_file(
+    path: str | os.PathLike, sheets: Sequence[str] = (), wanted: Collection[str] = ()
+) -> list[Cells]:
+    """The table in a file, or in each sheet named. Column names in `wanted` help to find it."""
     name, content = Path(path).name, _content(Path(path))
     if content.startswith(_WORKBOOKS):
         from fecomn_r.tables.workbooks import read_workbook
 
-        cells = read_workbook(name, content, sheet, wanted)
-    elif sheet is not None:
+        tables = read_workbook(name, content, sheets, wanted)
+    elif sheets:
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
     else:
         text = _decoded(name, content)
         separator = max(_SEPARATORS, key=lambda sign: _fit(text, sign, wanted))
-        cells = to_cells(name, _rows(name, text, separator), wanted, separator)
-    return replace(cells, sha256=hashlib.sha256(content).hexdigest())
+        tables = [to_cells(name, _rows(name, text, separator), wanted, separator)]
+    return [replace(cells, sha256=hashlib.sha256(content).hexdigest()) for cells in tables]
 
 
 def _content(path: Path) -> bytes:
@@ -49,14 +52,15 @@ def _content(path: Path) -> bytes:
 
 
 def _decoded(name: str, content: bytes) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # Tables hold too few words to choose among all code pages, or to outvote valid UTF-8.
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
-    match = max(matches, key=lambda each: "utf_8" in each.could_be_from_charset, default=None)
-    if match is None:
-        raise InputError(f"{name} is neither text nor a workbook. Save it as CSV (UTF-8) or .xlsx.")
-    return str(match)
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    try:
+        return content.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{name} is neither text nor a workbook. Save it as CSV (UTF-8) or .xlsx."
+        ) from None
 
 
 def _reader(text: str, separator: str, strict: bool) -> Iterator[list[str]]:

@@ -1,20 +1,31 @@
-"""From element columns or formulas to atomic fractions."""
+"""From shares or formulas to atomic fractions."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from fecomn_r import limits
 from fecomn_r.chemistry.elements import element_table
-from fecomn_r.chemistry.formulas import UNCOUNTED, parse_formula
+from fecomn_r.chemistry.formulas import UNCOUNTED, all_amounts, quoted, without_labels
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats
-from fecomn_r.tables.cells import Cells, counted
-from fecomn_r.tables.columns import ElementColumns, whole_of
+from fecomn_r.tables import shares
+from fecomn_r.tables.cells import Cells
 from fecomn_r.tables.layout import Layout
 from fecomn_r.tables.names import says_mass
 from fecomn_r.tables.numbers import is_missing
+from fecomn_r.tables.options import Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Fractions:
+    table: pd.DataFrame
+    """A row for each row of the cells. A blank or wrong one is NaN."""
+    uncounted: pd.DataFrame
+    """O and H where they do not count, for each atom that does. NaN where that is left open."""
+    layout: Layout
+    notes: list[str]
 
 
 def normalised(amounts: Floats) -> Floats:
@@ -36,111 +47,100 @@ def _divided(amounts: Floats) -> Floats:
     return np.where(short, parts, amounts) / divisors + 0.0
 
 
-def read_fractions(
-    cells: Cells, columns: int | ElementColumns, keep: Collection[str], may_be_blank: np.ndarray
-) -> tuple[pd.DataFrame, Layout, list[str]]:
-    """A row of fractions for each row, how they were written, and notes.
-
-    Refuses the table if it has any problem. Rows that are blank, and may be, come back as NaN.
-    """
-    notes: list[str]
-    if isinstance(columns, int):
-        elements, amounts = _from_formulas(cells, columns, keep, may_be_blank)
-        whole, notes, used = 1.0, [], [columns]
-    else:
-        elements, amounts, whole, notes = _from_shares(cells, columns, keep, may_be_blank)
-        used = list(columns)
-    cells.refuse_problems()
-    if by_mass := _by_mass(cells, used):
-        amounts = amounts / element_table().loc[elements, "RAM"].to_numpy()
-        notes.append("Shares by mass (wt%) were converted to atomic fractions.")
-    filled = amounts.any(axis=1)
-    fractions = np.full(amounts.shape, np.nan)
-    fractions[filled] = normalised(amounts[filled])
-    if not isinstance(columns, int):
-        columns = {i: symbol for i, symbol in columns.items() if symbol in elements}
-    layout = Layout(tuple(cells.headers), columns, whole, by_mass)
-    return pd.DataFrame(fractions, columns=elements), layout, notes
-
-
 def _sums(amounts: Floats) -> Floats:
     """Added from the smallest up, so that neither column order nor a column of zeros matters."""
     return np.sort(amounts, axis=1).cumsum(axis=1)[:, -1:]
 
 
-def _check_count(cells: Cells, elements: Collection[str]) -> None:
-    if len(elements) > limits.ELEMENTS:
-        raise InputError(
-            f"{cells.name} has {len(elements)} elements, more than the limit of {limits.ELEMENTS}."
-        )
+def read_fractions(
+    cells: Cells,
+    columns: int | shares.Shares,
+    how: Reading,
+    may_be_blank: np.ndarray,
+    familiar: Collection[str] = (),
+) -> Fractions:
+    """What is wrong joins the cells' problems. `familiar` are elements known from elsewhere."""
+    if isinstance(columns, int):
+        (table, notes), total = _from_formulas(cells, columns, how, may_be_blank, familiar), 1.0
+    else:
+        table, total, notes = shares.amounts(cells, columns, how, may_be_blank)
+    left = [name for name in table.columns if name in UNCOUNTED and name not in how.keep]
+    counting = table.drop(columns=left)
+    amounts, elements = counting.to_numpy(float), list(counting.columns)
+    filled = amounts.any(axis=1)
+    if left and not isinstance(columns, int):
+        notes.append(f"{' and '.join(left)} was left out of the fractions. Count it with --keep.")
+        for row in np.flatnonzero(~filled & table[left].to_numpy().any(axis=1)).tolist():
+            cells.problems.append((row, -1, "holds only O or H, which count only with --keep."))
+        columns = {i: element for i, element in columns.items() if element not in left}
+    if by_mass := _by_mass(cells, [columns] if isinstance(columns, int) else list(columns)):
+        amounts = amounts / element_table().loc[elements, "RAM"].to_numpy()
+        notes.append("Shares by mass (wt%) were converted to atomic fractions.")
+    fractions = np.full(amounts.shape, np.nan)
+    if filled.any():
+        fractions[filled] = normalised(amounts[filled])
+    return Fractions(
+        pd.DataFrame(fractions, columns=elements),
+        table[left].div(counting.sum(axis=1), axis=0),
+        Layout(tuple(cells.headers), columns, total, by_mass, how.balance),
+        notes,
+    )
 
 
 def _from_formulas(
-    cells: Cells, column: int, keep: Collection[str], may_be_blank: np.ndarray
-) -> tuple[list[str], Floats]:
-    rows: list[int] = []
-    symbols: list[str] = []
-    values: list[float] = []
-    for row, cell in enumerate(cells.columns[column].tolist()):
-        # "Na" is sodium, but "NA" and "NaN" are how programs write an empty cell.
-        if is_missing(cell) and cell != "Na":
-            if not may_be_blank[row]:
-                cells.problems.append((row, column, "the formula is missing."))
-            continue
+    cells: Cells, column: int, how: Reading, may_be_blank: np.ndarray, familiar: Collection[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    # "Na" is sodium, but "NA" and "NaN" are how programs write an empty cell.
+    written = [
+        "" if is_missing(c) and c != "Na" else str(c) for c in cells.columns[column].tolist()
+    ]
+    kind, texts = pd.factorize(np.array(written, object))
+    formulas, labels = zip(*map(without_labels, texts), strict=True)
+
+    def parse(formula: str, known: Collection[str]) -> dict[str, float] | str:
         try:
-            parsed = parse_formula(str(cell), keep)
+            return all_amounts(formula, how.keep, known) if formula else {}
         except InputError as error:
-            cells.problems.append((row, column, str(error)))
-            continue
-        rows += [row] * len(parsed)
-        symbols += parsed
-        values += parsed.values()
-    positions, elements = pd.factorize(np.array(symbols, object))
-    _check_count(cells, elements)
-    amounts = np.zeros((len(cells), len(elements)))
-    amounts[rows, positions] = values
-    return list(elements), amounts
+            return str(error)
 
-
-def _from_shares(
-    cells: Cells, columns: ElementColumns, keep: Collection[str], may_be_blank: np.ndarray
-) -> tuple[list[str], Floats, float, list[str]]:
-    _check_count(cells, columns.values())
-    shares = np.column_stack([cells.numbers(i) for i in columns])
-    blank = np.isnan(shares).all(axis=1) & may_be_blank
-    shares[np.isnan(shares)] = 0
-    for row, position in np.argwhere(shares < 0):
-        why = f"a share cannot be negative, but this is {shares[row, position]:g}."
-        cells.problems.append((row, list(columns)[position], why))
-    sound = ~blank & (np.isfinite(shares) & (shares >= 0)).all(axis=1)
-    sums = np.clip(shares, 0, 1e300).sum(axis=1)
-    whole, fits = whole_of(sums)
-    listed = " + ".join(columns.values())
-    expected = f"{whole:g}" if fits.any() else "1 or 100"
-    for row in np.flatnonzero(sound & ~fits).tolist():
-        cells.problems.append((row, -1, f"{listed} adds up to {sums[row]:g}, not {expected}."))
-
-    counts = np.array([symbol not in UNCOUNTED or symbol in keep for symbol in columns.values()])
-    for row in np.flatnonzero(sound & fits & ~shares[:, counts].any(axis=1)).tolist():
-        cells.problems.append((row, -1, "holds only O or H, which count only with --keep."))
-    elements = np.array(list(columns.values()))
+    parsed = [parse(formula, familiar) for formula in formulas]
     notes = []
-    if not counts.all():
-        left = " and ".join(elements[~counts])
-        notes.append(f"{left} was left out of the fractions. Count it with --keep.")
-    if len(off := np.flatnonzero(fits & (np.abs(sums / whole - 1) > 1e-6))):
-        worst = sums[off][np.abs(sums[off] - whole).argmax()]
-        notes.append(f"Normalised {counted(len(off), 'row')}; the farthest added up to {worst:g}.")
-    return elements[counts].tolist(), shares[:, counts], whole, notes
+    if refused := [i for i, own in enumerate(parsed) if isinstance(own, str)]:
+        seen = set(familiar).union(*(own for own in parsed if isinstance(own, dict)))
+        for i in refused:
+            parsed[i] = parse(formulas[i], seen)
+        if doubted := [quoted(formulas[i]) for i in refused if isinstance(parsed[i], dict)]:
+            notes.append(
+                f"Read each capital as an element of its own in {', '.join(doubted[:20])}."
+            )
+    for row in np.flatnonzero(
+        np.isin(kind, refused) | (texts == "")[kind] & ~may_be_blank
+    ).tolist():
+        if isinstance(why := parsed[kind[row]] or "the formula is missing.", str):
+            cells.problems.append((row, column, why))
+    if found := list(dict.fromkeys(label for own in labels for label in own)):
+        shown = ", ".join(map(quoted, found[:12]))
+        notes.append(f"Took these for labels, and left them off the formulas: {shown}.")
+
+    rows = [own if isinstance(own, dict) else {} for own in parsed]
+    positions, elements = pd.factorize(np.array([name for own in rows for name in own], object))
+    amounts = np.zeros((len(rows), len(elements)))
+    owner = np.arange(len(rows)).repeat([len(own) for own in rows])
+    amounts[owner, positions] = [value for own in rows for value in own.values()]
+    # Shares like Fe0.2Co0.8 or Fe20Co80 name an oxide's metals, and leave its oxygen open.
+    shorthand = ((amounts % 1 > 0) | (amounts > 20)).any(axis=1)
+    for i in np.flatnonzero(np.isin(elements, list({*UNCOUNTED} - {*how.keep}))).tolist():
+        amounts[shorthand & (amounts[:, i] == 0), i] = np.nan
+    return pd.DataFrame(amounts[kind], columns=list(elements)), notes
 
 
 def _by_mass(cells: Cells, columns: list[int]) -> bool:
-    # A label over or under several columns is often written once, in the first.
-    labelled = any(says_mass(label) for i in columns for label in cells.labels.get(i, []))
+    # A caption over or under several columns is often written once, in the first.
+    captioned = any(says_mass(text) for i in columns for text in cells.captions.get(i, []))
     named = [i for i in columns if says_mass(cells.names[i])]
-    if named and len(named) < len(columns) and not labelled:
+    if named and len(named) < len(columns) and not captioned:
         raise InputError(
             f"{cells.name} gives only some shares by mass: {cells.titles(named)}. "
             "Give all element columns the same unit."
         )
-    return labelled or bool(named)
+    return captioned or bool(named)

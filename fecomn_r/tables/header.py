@@ -10,7 +10,14 @@ import pandas as pd
 
 from fecomn_r.errors import InputError
 from fecomn_r.tables.cells import Cells, check_size, counted
-from fecomn_r.tables.names import element_in, formula_rank, is_compound, overpotential_rank, words
+from fecomn_r.tables.names import (
+    element_in,
+    failure,
+    formula_rank,
+    is_compound,
+    overpotential_rank,
+    words,
+)
 from fecomn_r.tables.numbers import is_missing, is_number
 from fecomn_r.tables.writing import unescaped
 
@@ -23,7 +30,6 @@ _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|[^0-9]*%|[mµμk]?[va](\W.*)?|[a-zµμ]+/[a-z].*|[mg]pa|m?ev|hv|°c|a\.u\.|units?"
     r"|(\w+ )?fraction"
 )
-_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|avg|median):?")
 
 
 def text_of(cell: object) -> str:
@@ -40,7 +46,7 @@ def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> tu
     filled = [[cell for cell in row if str(cell).strip()] for row in rows[:SEARCHED]]
     asked = {words(name) for name in wanted}
     scores, plain = [], []
-    for row in filled:
+    for position, row in enumerate(filled):
         names = [cell for cell in row if isinstance(cell, str) and not is_number(cell)]
         elements = len({element[0] for name in names if (element := element_in(name))})
         score = (
@@ -50,7 +56,7 @@ def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> tu
             + 2 * len(asked & set(map(words, names)))
         )
         numbers = len(row) - len(names)
-        is_data = numbers >= score > 0 or (score and any(map(is_compound, names)))
+        is_data = numbers >= score > 0 or (score and _holds_formula(rows, position))
         scores.append(0 if is_data else score)
         plain.append(not numbers)
     usual = median(map(len, filled))
@@ -61,7 +67,7 @@ def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> tu
     if max(scores):
         return scores.index(max(scores)), max(scores)
     wide = (i for i, row in enumerate(filled) if plain[i] and len(row) >= usual - (usual > 2))
-    first_data = next((i for i, row in enumerate(filled) if any(map(is_compound, row))), len(rows))
+    first_data = next((i for i in range(len(filled)) if _holds_formula(rows, i)), len(rows))
     position = next(wide, 0)
     return (position if position <= first_data else 0), 0
 
@@ -76,28 +82,25 @@ def to_cells(name: str, rows: Rows, wanted: Collection[str], separator: str | No
     above = [text_of(cell) for cell in body[position - 1]] if position else []
     skipped = {"above the header": lines[:position]}
     start = position + 1
-    if any(map(is_compound, header)) or all(map(is_number, header)):
+    if _holds_formula(body, position) or all(map(is_number, header)):
         header, start = [f"column {i + 1}" for i in range(len(header))], position
     elif sum(bool(cell.strip()) for cell in above) > 1:
         # A name merged over two header rows stands in the upper one.
         header = [own or "".join(above[i : i + 1]) for i, own in enumerate(header)]
-    units = []
-    if start < len(body) and _is_units(body[start], header):
-        units, skipped["of units"] = [text_of(cell) for cell in body[start]], [lines[start]]
+    units: list[list[str]] = []
+    while start < len(body) and _is_caption(body[start], header):
+        units.append([text_of(cell) for cell in body[start]])
+        skipped.setdefault("of units", []).append(lines[start])
         start += 1
-    end = len(body)
-    while end > start and _is_summary(body[end - 1]):
-        end -= 1
-    skipped["of totals or averages"] = lines[end:]
 
     width = max((i + 1 for i, cell in enumerate(header) if cell.strip()), default=1)
-    check_size(name, end - start, width)
+    check_size(name, len(body) - start, width)
     names = [cell.strip() for cell in header[:width]]
     last = names[-1]
-    grid = np.full((end - start, width), "", object)
+    grid = np.full((len(body) - start, width), "", object)
     kept: list[int] = []
     problems = []
-    for line, row in zip(lines[start:end], body[start:end], strict=True):
+    for line, row in zip(lines[start:], body[start:], strict=True):
         own = row[:width]
         if text_of(own[-1]).strip() == last and [text_of(cell).strip() for cell in own] == names:
             skipped.setdefault("repeating the header", []).append(line)
@@ -117,7 +120,7 @@ def to_cells(name: str, rows: Rows, wanted: Collection[str], separator: str | No
         list(grid[: len(kept)].T),
         pd.Index(kept),
         word,
-        {i: above[i : i + 1] + units[i : i + 1] for i in range(width)},
+        {i: [text for row in (above, *units) for text in row[i : i + 1]] for i in range(width)},
         separator or ",",
         problems=problems,
     )
@@ -130,22 +133,29 @@ def to_cells(name: str, rows: Rows, wanted: Collection[str], separator: str | No
     return replace(cells, notes=tuple(notes))
 
 
-def _is_units(row: Sequence[object], header: Sequence[str]) -> bool:
+def _holds_formula(rows: Sequence[Sequence[object]], position: int) -> bool:
+    """OCV and CsSnBr can be read as formulas, but above a column of numbers they are its name."""
+    below = rows[position + 1 : position + 11]
+    return any(
+        is_compound(cell)
+        and (not below or any(is_compound(c) for r in below for c in r[i : i + 1]))
+        for i, cell in enumerate(rows[position])
+    )
+
+
+def _is_caption(row: Sequence[object], header: Sequence[str]) -> bool:
+    """Whether a row goes on with the header: units, or words under the elements."""
     # V and Pt/C look like units, but not where formulas belong.
     if any(
         (formula_rank(name) == 2 or len(header) == 1) and re.search("[A-Z]", str(cell))
         for name, cell in zip(header, row, strict=False)
     ):
         return False
-    given = [cell for cell in row if not is_missing(cell)]
-    return not any(is_number(cell) or is_compound(cell) for cell in given) and any(
-        _UNIT.fullmatch(str(cell).strip()) for cell in given
-    )
-
-
-def _is_summary(row: Sequence[object]) -> bool:
-    first = next(filter(None, (str(cell).strip() for cell in row)))
-    return bool(_SUMMARY.fullmatch(first)) and not any(map(is_compound, row))
+    given = {i: str(cell).strip() for i, cell in enumerate(row) if not is_missing(cell)}
+    if any(is_number(cell) or is_compound(cell) or failure(cell) for cell in given.values()):
+        return False
+    shares = [i for i in given if i < len(header) and element_in(header[i].strip())]
+    return len(shares) > 1 or any(map(_UNIT.fullmatch, given.values()))
 
 
 def _is_shifted(row: Sequence[object], header: Sequence[str], separator: str) -> bool:

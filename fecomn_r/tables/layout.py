@@ -1,5 +1,6 @@
 """How a user's table writes its compositions, so that new ones can be written the same way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,10 +14,29 @@ from fecomn_r.errors import InputError
 @dataclass(frozen=True)
 class Layout:
     headers: tuple[str, ...]
-    composition: int | dict[int, str]
-    """The position of the formula column, or the element at each position."""
-    whole: float = 1.0
+    composition: int | dict[int, str | int]
+    """The position of the formula column; or at each share's, its element or the one naming it."""
+    total: float = 1.0
     by_mass: bool = False
+    balance: str | None = None
+
+    @property
+    def own_columns(self) -> list[str]:
+        """The elements that need no slot: a pair of columns for any symbol and its share."""
+        columns = {} if isinstance(self.composition, int) else self.composition
+        return [name for name in (*columns.values(), self.balance) if isinstance(name, str)]
+
+    @property
+    def room(self) -> int | None:
+        """The most elements that one row can hold."""
+        if isinstance(self.composition, int):
+            return None
+        return len({*self.composition.values(), *self.own_columns})
+
+    def holds(self, elements: Iterable[str]) -> bool:
+        """Whether each of these elements has a place."""
+        has_slots = self.room is None or self.room > len({*self.own_columns})
+        return has_slots or set(elements) <= set(self.own_columns)
 
     def rows(self, compositions: pd.DataFrame) -> pd.DataFrame:
         """Fractions under the table's headers, with every other column empty."""
@@ -29,15 +49,21 @@ class Layout:
         if isinstance(self.composition, int):
             formulas = [format_formula(row, digits=15) for row in shares.to_dict("records")]
             rows[self.composition] = formulas
-        else:
-            known = self.composition.values()
-            if new := [name for name in shares if name not in known and shares[name].any()]:
-                raise InputError(
-                    f"The table has no column for {', '.join(map(str, new))}. "
-                    "Add one, filled with zeros."
-                )
-            # 100 × 0.07 is 7.000000000000001.
-            shares = shares if self.whole == 1 else (shares * self.whole).round(13)
-            for position, element in self.composition.items():
+            return rows.set_axis(list(self.headers), axis=1)
+        # 100 × 0.07 is 7.000000000000001.
+        shares = shares if self.total == 1 else (shares * self.total).round(13)
+        rest = shares.drop(columns=self.own_columns, errors="ignore")
+        for position, element in self.composition.items():
+            if isinstance(element, str):
                 rows[position] = shares[element].to_numpy() if element in shares else 0.0
+                continue
+            largest = rest.eq(rest.max(axis=1), axis=0).cumsum(axis=1).gt(0).cumsum(axis=1) == 1
+            rows[position] = rest.max(axis=1).to_numpy()
+            rows[element] = np.where(rows[position] > 0, largest.idxmax(axis=1), None)  # type: ignore[call-overload]
+            rest = rest.mask(largest, 0.0)
+        if new := list(rest.columns[rest.any()]):
+            raise InputError(
+                f"The table has no column for {', '.join(map(str, new))}. "
+                "Add one, filled with zeros."
+            )
         return rows.set_axis(list(self.headers), axis=1)

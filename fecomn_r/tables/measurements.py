@@ -1,11 +1,17 @@
 """A table once it has been understood."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from fecomn_r.chemistry.formulas import UNCOUNTED
+from fecomn_r.chemistry.samples import Samples
+from fecomn_r.errors import InputError
 from fecomn_r.results import Printable
 from fecomn_r.tables.layout import Layout
+from fecomn_r.tables.options import Reading
 from fecomn_r.tables.writing import to_csv
 
 
@@ -29,6 +35,20 @@ class Measurements(Printable):
     """How the table wrote its compositions; as fractions before the target if not given."""
     separator: str = ","
     decimal: str = "."
+    failed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The compositions that were made, and gave no usable number."""
+    errors: pd.Series | None = None
+    """The stated error of each measurement, if the table states any. NaN where it does not."""
+    labels: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The table's own IDs and formulas, a row per measurement."""
+    roles: pd.Series = field(default_factory=pd.Series)
+    """Each column's role, by its header."""
+    maximize: bool | None = False
+    """Whether higher is better. None if the target's name suggests it, and nobody has said."""
+    label: str | None = None
+    """What to call the target in sentences and figures, in place of its header."""
+    reading: Reading = field(default_factory=Reading)
+    """What the user said about the table."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -40,6 +60,39 @@ class Measurements(Printable):
     @property
     def target_name(self) -> str:
         return str(self.target.name)
+
+    @property
+    def title(self) -> str:
+        return self.label or self.target_name
+
+    @cached_property
+    def samples(self) -> Samples:
+        return Samples.of(self.compositions)
+
+    def higher_is_better(self) -> bool:
+        """For whatever ranks compositions. Asks if that is still open."""
+        if self.maximize is None:
+            raise InputError(
+                f'{self.name}: is a higher "{self.target_name}" better? Its name suggests so. '
+                "Add --maximize, or --minimize if lower is better."
+            )
+        return self.maximize
+
+    @property
+    def aim(self) -> str:
+        return f"{'Higher' if self.maximize else 'Lower'} {self.title} is better."
+
+    def reading_for_more(self, **how: Any) -> Reading:
+        """How to read further compositions: O and H count as they do here, and so does a rest."""
+        own = {
+            "target": self.target_name,
+            "maximize": self.maximize,
+            "keep": [name for name in UNCOUNTED if name in self.elements],
+            "normalize": self.reading.normalize and not how.get("balance"),
+            "balance": None if how.get("normalize") else self.reading.balance,
+            "ignore": self.reading.ignore,
+        }
+        return Reading(**own | {name: value for name, value in how.items() if value})
 
     def as_rows(self, compositions: pd.DataFrame) -> pd.DataFrame:
         """New compositions as rows of the user's own table, with all other columns empty."""

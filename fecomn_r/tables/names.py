@@ -1,21 +1,24 @@
-"""What a column's name says about it."""
+"""What a column's name, or a word in a cell, says about it."""
 
 import re
 import unicodedata
 from functools import lru_cache
 
 from fecomn_r.chemistry.elements import symbols
-from fecomn_r.chemistry.formulas import parse_formula
+from fecomn_r.chemistry.formulas import parse_formula, without_labels
 from fecomn_r.errors import InputError
 
 ADDED_BY_SUGGEST = ("prediction", "lower", "upper", "extrapolating", "reason")
 
 _BY_MASS = {"wt", "weight", "mass", "w", "gew"}
-_SHARE = _BY_MASS | {
-    *("x", "c", "f", "at", "atom", "atomic", "mol", "mole", "molar", "of", "in", "by"),
-    *("frac", "fraction", "content", "share", "ratio", "amount", "conc", "concentration"),
-    *("pct", "percent", "percentage", "per", "cent", "comp", "composition", "element"),
-    *("nominal", "measured", "eds", "edx", "xrf", "icp", "xps", "含量"),
+_AMOUNT = {
+    *("wt", "atomic", "mol", "mole", "molar", "frac", "fraction", "content", "share", "含量"),
+    *("amount", "pct", "percent", "percentage", "proportion", "dopant", "doping", "added"),
+}
+_SHARE = {
+    *(*_BY_MASS, *_AMOUNT, "x", "c", "f", "at", "atom", "of", "in", "by", "per", "cent", "ratio"),
+    *("conc", "concentration", "comp", "composition", "element", "additive", "precursor"),
+    *("nominal", "measured", "eds", "edx", "xrf", "icp", "xps"),
 }
 # Like the one-letter symbols, these also name units and quantities.
 _ALSO_WORDS = {
@@ -26,8 +29,25 @@ _SAMPLE = {"catalyst", "compound", "material", "alloy", "oxide", "sample", "name
 _OVERPOTENTIAL = {"overpotential", "overpotentials", "op", "eta", "η", "过电位", "過電圧"}
 _QUALIFIERS = {"mv", "v", "in", "oer", "measured"}
 _CONDITIONS = {"at", "ma", "cm", "macm", "j", "mean", "avg", "average", "vs", "rhe"}
-_SPREAD = {"std", "sd", "stdev", "stddev", "err", "error", "sem", "uncertainty"}
-_COUNTER = {"id", "index", "idx", "no", "nr", "number", "row", "unnamed", "sample", "序号", "编号"}
+_SPREAD = {"std", "sd", "stdev", "stddev", "err", "error", "sem", "uncertainty", "deviation"}
+_COUNTER = {
+    *("id", "index", "idx", "no", "nr", "number", "row", "unnamed", "sample", "序号", "编号"),
+    *("point", "spot", "position", "pos", "well", "run", "rep", "replicate", "plate", "batch"),
+}
+_MORE_IS_BETTER = {
+    *("current", "j", "jk", "ma", "activity", "tof", "turnover", "rate", "ecsa", "area", "cdl"),
+    *("efficiency", "fe", "faradaic", "pce", "yield", "selectivity", "conversion", "power"),
+    *("conductivity", "mobility", "capacity", "capacitance", "zt", "photocurrent", "responsivity"),
+    *("stability", "durability", "lifetime", "life", "retention", "performance", "score", "merit"),
+    *("strength", "hardness", "hv", "ys", "uts", "modulus", "elongation", "toughness", "ductility"),
+    *("magnetization", "magnetisation", "coercivity", "uptake", "production", "härte", "活性"),
+}
+_DRIVE = _OVERPOTENTIAL | {"potential", "voltage", "tafel", "resistance"}
+_HARM = {"loss", "decay", "degradation", "corrosion", "dissolution", "wear", "fade", "leakage"}
+_FAILED = re.compile(
+    r"(?i)\s*(?:([<>≤≥])=?\s*[-−]?[0-9][0-9.,e+-]*\s*[a-zµ%]*|fail(?:ed|ure)?\b.*|inactive"
+    r"|no activity|not (?:active|reached)|peeled(?: off)?|delaminated|dissolved|broken|失败)\s*"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -65,6 +85,12 @@ def is_doubtful(name: str) -> bool:
     )
 
 
+def says_share(name: str) -> bool:
+    """Whether an element's column is called an amount, like `V (at%)` or `W content`."""
+    others = set((element_in(name) or ("", ()))[1])
+    return others <= _SHARE and bool(others & _AMOUNT or ("at" in others and "%" in name))
+
+
 def says_mass(name: str) -> bool:
     """Whether a name, a unit or a label over several columns says that shares are by mass."""
     if element := element_in(name):
@@ -79,13 +105,58 @@ def formula_rank(name: str) -> int:
     return 0 if len(parts) > 4 else 2 if parts & _FORMULA else 1 if parts & _SAMPLE else 0
 
 
+def _target_words(name: str) -> tuple[str, ...]:
+    return words(re.sub("(?i)over[-_ ]potential", "overpotential", name))
+
+
 def overpotential_rank(name: str) -> int:
     """2 for `OP (mV)`, 1 for `η at 10 mA/cm2`, 0 for `Overpotential change` and all else."""
-    parts = set(words(re.sub("(?i)over[-_ ]potential", "overpotential", name)))
+    parts = set(_target_words(name))
     if not parts & _OVERPOTENTIAL:
         return 0
     rest = parts - _OVERPOTENTIAL - _QUALIFIERS
     return 2 if not rest else int(all(word.isdigit() or word in _CONDITIONS for word in rest))
+
+
+def is_overpotential(name: str) -> bool:
+    """True of `HER overpotential` too, but not of its change, or of an efficiency `η (%)`."""
+    parts = set(_target_words(name))
+    derived = parts & {*_SPREAD, *_HARM, "change", "shift", "increase", "difference", "delta"}
+    return bool(parts & _OVERPOTENTIAL) and not (
+        derived or "δ" in name.lower() or more_is_better(name)
+    )
+
+
+def more_is_better(name: str) -> bool:
+    """The first telling word decides: `current at 1.6 V`, but not `voltage at that current`."""
+    parts = _target_words(name)
+    first = next((word for word in parts if word in _MORE_IS_BETTER | _DRIVE), "")
+    is_efficiency = first in ("eta", "η") and "%" in name
+    return (first in _MORE_IS_BETTER or is_efficiency) and not set(parts) & _HARM
+
+
+def same_quantity(first: str, second: str) -> bool:
+    """Whether two headers name one target: `OP` and `η (mV)` do, `η10` and `η100` do not."""
+    a, b = set(_target_words(first)), set(_target_words(second))
+    if not (overpotential_rank(first) and overpotential_rank(second)):
+        return first == second or a == b != set()
+    currents = [{word for word in own if word.isdigit()} - {"2"} or {"10"} for own in (a, b)]
+    return currents[0] == currents[1] and not {"mv", "v"} <= a ^ b
+
+
+def is_error_of(name: str, target: str) -> bool:
+    """Whether a column like `eta_std` gives the error of one like `eta (mV)`, in its unit."""
+    own, theirs = (set(words(re.split(r"[(\[]", each)[0])) for each in (name, target))
+    aside = _QUALIFIERS | _SPREAD | {"mean", "avg", "average", "standard", "dev"}
+    units = set(words(name)) ^ set(words(target))
+    same_unit = ("%" not in name or "%" in target) and not {"mv", "v"} <= units
+    return is_spread(name) and same_unit and own - aside in (theirs - aside, set())
+
+
+def failure(cell: object) -> str:
+    """`failed` for a word to that effect, `>` or `<` for a bound like >600, or else nothing."""
+    found = isinstance(cell, str) and _FAILED.fullmatch(cell)
+    return {"≥": ">", "≤": "<", None: "failed"}.get(found[1], found[1]) if found else ""
 
 
 def is_spread(name: str) -> bool:
@@ -102,7 +173,7 @@ def is_compound(cell: object) -> bool:
     if not isinstance(cell, str):
         return False
     try:
-        amounts = parse_formula(cell)
+        amounts = parse_formula(without_labels(cell)[0])
     except InputError:
         return False
     return any(len(symbol) == 2 or symbol in "VWY" for symbol in amounts) and (

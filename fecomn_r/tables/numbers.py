@@ -12,6 +12,8 @@ import numpy as np
 MISSING = frozenset(
     ["", "-", "--", "–", "—", "n/a", "n.a.", "na", "#n/a", "<na>", "nan", "none", "null", "n.d."]
 )
+UNCALCULATED = "=…"
+"""Stands for a workbook's formula that was never calculated."""
 _EXPONENT = r"(?:[eE][-+]?[0-9]++)?"
 _GROUPED = r"[1-9][0-9]{{0,2}}(?:[{0} '’][0-9]{{3}})++"
 _PLAIN = re.compile(rf"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++){_EXPONENT}")
@@ -21,6 +23,7 @@ _WRITTEN_WITH = {
     )
     for mark, other in [(".", ","), (",", ".")]
 }
+_PLUS_MINUS = re.compile(r"±|\+/?-")
 
 
 def is_missing(cell: object) -> bool:
@@ -33,10 +36,17 @@ def is_number(cell: object) -> bool:
     return bool(readings(cell))
 
 
+def plus_minus(cell: object) -> tuple[object, object]:
+    """A cell like 412 ± 5 as its value and its error. Any other has no error."""
+    parts = _PLUS_MINUS.split(cell) if isinstance(cell, str) else []
+    return (parts[0].strip(), parts[1].strip()) if len(parts) == 2 and parts[0] else (cell, "")
+
+
 def readings(cell: object) -> dict[str, float]:
     """The cell's value under each decimal mark that it can be read with."""
     if isinstance(cell, str):
-        text = unicodedata.normalize("NFKC", cell).replace("−", "-").removesuffix("%").strip()
+        text = unicodedata.normalize("NFKC", str(plus_minus(cell)[0]))
+        text = text.replace("−", "-").removesuffix("%").strip()
         return {
             mark: float("".join(re.findall(f"[-+0-9eE{mark}]+", text)).replace(",", "."))
             for mark, pattern in _WRITTEN_WITH.items()
@@ -62,7 +72,9 @@ def read_number(cell: object, mark: str | None) -> float:
     elif is_missing(cell):
         return math.nan
     else:
-        values = readings(cell)
+        values, cell = readings(cell), plus_minus(cell)[0]
+        if cell == UNCALCULATED:
+            raise ValueError("has no stored value. Open and save the workbook in a spreadsheet.")
         if not values:
             raise ValueError("is not a number. Give one, or leave the cell empty.")
         if len(set(values.values())) == 1:

@@ -60,11 +60,11 @@ NAMES = (
 
 def read_public(name: str) -> Cells:
     if name == SIMULATED:
-        return replace(read_file(_SIMULATED_FILE, None, ()), name="simulated plate")
+        return replace(read_file(_SIMULATED_FILE)[0], name="simulated plate")
     kind, number = name.split("-")
     plate = PLATES[number]
     elements = plate.elements.split()
-    cells = read_file(_fetched(number), None, ())
+    [cells] = read_file(_fetched(number))
     frame = pd.DataFrame({element: cells.numbers(i) for i, element in enumerate(elements)})
     # The file has volts to six places, with the noise of an earlier conversion.
     frame["overpotential_mV"] = (1000 * cells.numbers(len(elements))).round(6)

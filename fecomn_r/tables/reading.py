@@ -1,247 +1,218 @@
-"""Read measurements, compositions or element properties from whatever the user has."""
+"""Read measurements from one table, or from several of one campaign."""
 
 import hashlib
-import os
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fecomn_r.chemistry.elements import element_table, symbols
-from fecomn_r.chemistry.formulas import UNCOUNTED, parse_formula, quoted
+from fecomn_r import progress
+from fecomn_r.chemistry.formulas import UNCOUNTED, quoted
 from fecomn_r.errors import InputError
-from fecomn_r.results import Floats
-from fecomn_r.tables import public
+from fecomn_r.tables import names, public
 from fecomn_r.tables.cells import Cells, counted
-from fecomn_r.tables.columns import composition_columns, target_column
-from fecomn_r.tables.files import read_file
-from fecomn_r.tables.fractions import read_fractions
-from fecomn_r.tables.layout import Layout
+from fecomn_r.tables.fractions import Fractions, read_fractions
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.names import element_in, formula_rank
+from fecomn_r.tables.options import Reading
+from fecomn_r.tables.roles import Roles, assign_roles
+from fecomn_r.tables.rows import selected, without_summaries
+from fecomn_r.tables.sources import Table, read_cells
+from fecomn_r.tables.target import check_outcomes, direction, out_of_scale, read_outcomes
 
-Table = str | os.PathLike | pd.DataFrame
-Names = str | Iterable[str]
-"""A list of names, or one string with commas between them."""
 
+def read_table(source: Table | Measurements, target: str | None = None, **how: Any) -> Measurements:
+    """Read compositions and one measured property. `notes` tells how the table was understood.
 
-def read_table(
-    source: Table | Measurements,
-    target: str | None = None,
-    *,
-    sheet: str | int | None = None,
-    formula: str | None = None,
-    elements: Names | None = None,
-    keep: Names = (),
-) -> Measurements:
-    """Read compositions and one measured property from a file, a DataFrame or a public name.
-
-    `target`, `formula` and `elements` name columns, where the table leaves a doubt. `sheet` is a
-    name, or a number from 1. `keep` makes O or H count. `notes` tells how the table was understood.
+    `source` is a file, a frame, a public name, or a list of these. The keywords, which every
+    function that takes a table shares, are `maximize`, `label`, `sheet`, `formula`, `elements`,
+    `keep`, `ignore`, `normalize`, `balance`, `where` and `skip_bad_rows`.
     """
+    reading = Reading(target, **how)
     if isinstance(source, Measurements):
-        return source
-    asked = _listed(elements)
-    cells = read_cells(source, sheet, [target, formula, *asked])
-    return measurements_in(cells, target, formula, asked, _kept(keep, asked))
+        return _restated(source, reading)
+    return measurements_in(read_cells(source, reading.sheet, reading.named), reading)
 
 
-def read_compositions(
-    source: Table | Measurements | Mapping[str, Any] | Iterable[Any],
-    *,
-    sheet: str | int | None = None,
-    formula: str | None = None,
-    elements: Names | None = None,
-    keep: Names = (),
-) -> pd.DataFrame:
-    """Element fractions, a row for each row of a table, or for each formula or dict of shares."""
-    if isinstance(source, Measurements):
-        return source.compositions.copy()
-    asked = _listed(elements)
-    kept = _kept(keep, asked)
-    if isinstance(source, str) and not _names_table(source):
-        parse_formula(source, kept)  # A lone formula's error needs no row and column.
-        source = [source]
-    if isinstance(source, str | os.PathLike | pd.DataFrame):
-        cells = read_cells(source, sheet, [formula, *asked])
-        columns = composition_columns(cells, formula, asked)
-    else:
-        cells = Cells.from_frame(_as_frame(source), "input")
-        # Every key of a dict is meant as an element, so none is passed over as another column.
-        all_keys = [] if cells.names == ["formula"] else cells.names
-        columns = composition_columns(cells, None, asked or all_keys)
-    fractions, _, _ = read_fractions(cells, columns, kept, np.zeros(len(cells), bool))
-    return fractions if isinstance(source, str | os.PathLike) else fractions.set_axis(cells.lines)
+def read_aloud(source: Table | Measurements, **how: Any) -> Measurements:
+    """`read_table`, saying how a table was understood if it is read now."""
+    data = read_table(source, **how)
+    if not isinstance(source, Measurements):
+        progress.note(*data.summary())
+    return data
 
 
-def read_properties(source: Table, *, sheet: str | int | None = None) -> pd.DataFrame:
-    """Element properties by symbol, from a column of symbols and a column for each property."""
-    if isinstance(source, pd.DataFrame) and source.index.isin(symbols()).any():
-        source = source.reset_index(allow_duplicates=True)
-    cells = read_cells(source, sheet, ["symbol", "element"])
-    texts = [[str(cell).strip().title() for cell in column] for column in cells.columns]
-    found = [len(set(symbols()) & set(column)) for column in texts]
-    if not any(found) or len(found) < 2:
+def _restated(data: Measurements, how: Reading) -> Measurements:
+    """Measurements can take a direction and a label, but their other columns are gone."""
+    own = how.target is None or names.words(how.target) == names.words(data.target_name)
+    if not own or replace(how, target=None, maximize=None, label=None) != Reading():
         raise InputError(
-            f"{cells.name} needs a column of element symbols and a column for each property. "
-            f"Its columns are {cells.titles()}."
+            f'{data.name} has been read already, with the target "{data.target_name}". '
+            "Give the target and the other options for reading to read_table."
         )
-    key = found.index(max(found))
-    seen = set()
-    for row, symbol in enumerate(texts[key]):
-        if symbol not in symbols() or symbol in seen:
-            why = "is listed twice." if symbol in symbols() else "is not an element's symbol."
-            cells.problems.append((row, key, f"{quoted(cells.columns[key][row])} {why}"))
-        seen.add(symbol)
-    others = [i for i, name in enumerate(cells.names) if i != key and name]
-    values = np.array([cells.numbers(i) for i in others]).reshape(len(others), len(cells))
-    cells.refuse_problems()
-    shipped = {name.lower(): name for name in element_table().columns}
-    names = [shipped.get(cells.names[i].lower(), cells.names[i]) for i in others]
-    properties = pd.DataFrame(values.T, pd.Index(texts[key], name="symbol"), names)
-    element_table(properties)
-    return properties
+    if how.maximize is not None and how.maximize != data.maximize:
+        then = direction(data.target_name, data.target.to_numpy(), None)[1], "Lower is better."
+        now = direction("", np.empty(0), how.maximize)[1]
+        for said in (*then, "Higher is better."):
+            data = replace(data, notes=tuple(note.replace(said, now) for note in data.notes))
+        data = replace(data, maximize=bool(how.maximize))
+    return data if how.label is None else replace(data, label=how.label)
 
 
-def read_cells(source: Table, sheet: str | int | None, wanted: Iterable[str | None]) -> Cells:
-    """The cells of any kind of table. Column names in `wanted` help to find a file's header."""
-    if isinstance(source, pd.DataFrame):
-        return Cells.from_frame(source)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"A table is a path, a name or a DataFrame, not {type(source).__name__}.")
-    if isinstance(source, str) and not os.path.isfile(source):  # noqa: PTH113
-        if source in public.NAMES:
-            return public.read_public(source)
-        if re.fullmatch(r"(?i)(plate|fecomn)[-_ ]?[0-9]+", source):
-            raise InputError(f"There is no data set {source}. There are {', '.join(public.NAMES)}.")
-    return read_file(source, sheet, [str(name) for name in wanted if name is not None])
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """One file or sheet."""
+
+    cells: Cells
+    roles: Roles
+    column: int
+    outcomes: pd.DataFrame
+    fractions: Fractions
+
+    @classmethod
+    def read(cls, cells: Cells, how: Reading) -> "_Part":
+        cells = selected(without_summaries(cells), how.where)
+        roles = assign_roles(cells, how, find_target=True)
+        assert roles.target is not None
+        outcomes = read_outcomes(cells, roles.target, roles.error)
+        blank = (outcomes["value"].isna() & (outcomes["failure"] == "")).to_numpy()
+        fractions = read_fractions(cells, roles.composition, how, blank)
+        return cls(cells, roles, roles.target, outcomes, fractions)
 
 
-def measurements_in(
-    cells: Cells,
-    target: str | None,
-    formula: str | None = None,
-    elements: Sequence[str] = (),
-    keep: Collection[str] = (),
-) -> Measurements:
-    """Understand `cells` as compositions and a target."""
-    named = [] if target is None else [cells.find(target, "--target")]
-    columns = composition_columns(cells, formula, elements, named)
-    used = [columns] if isinstance(columns, int) else list(columns)
-    try:
-        column, reason = (named[0], "as asked") if named else target_column(cells, used)
-    except InputError:
-        # Element columns that do not add up leave stray ones that look like targets.
-        read_fractions(cells, columns, keep, np.ones(len(cells), bool))
-        raise
-    values = cells.numbers(column)
-    measured = ~np.isnan(values)
-    fractions, layout, conversions = read_fractions(cells, columns, keep, ~measured)
-    if not measured.any():
-        raise InputError(f"{cells.name} has no values in column {cells.title(column)}.")
-    compositions = fractions[measured].reset_index(drop=True)
-    name = cells.names[column] or "target"
-    name = f"{name} (target)" if name in fractions.columns else name
-    simulated = bool(cells.sha256) and cells.sha256 == public.simulated_sha256()
-    passed_over = [
-        i
-        for i, own in enumerate(cells.names)
-        if i not in (*used, column) and (element_in(own) or formula_rank(own) == 2)
-    ]
-    notes = [
-        f"{cells.name}: {counted(len(compositions), 'simulated row' if simulated else 'row')} of "
-        f"{', '.join(fractions.columns)}, {_written_as(cells, layout)}.",
-        f"Target: {cells.title(column)} ({reason}), "
-        f"from {np.nanmin(values):.4g} to {np.nanmax(values):.4g}.",
-        *([public.SIMULATED_NOTE] if simulated else []),
-        *cells.notes,
-        *conversions,
-        *([f"Not read as composition: {cells.titles(passed_over)}."] if passed_over else []),
-        *_remarks(cells, values, compositions),
-    ]
-    numbers = np.column_stack([compositions, values[measured]])
-    content = " ".join(fractions.columns).encode() + numbers.tobytes()
-    return Measurements(
-        compositions,
-        pd.Series(values[measured], name=name),
-        name=cells.name,
-        sha256=cells.sha256 or hashlib.sha256(content).hexdigest(),
-        notes=tuple(notes),
-        pending=fractions[~measured].dropna().reset_index(drop=True),
-        credit=public.credit(cells.sha256),
-        simulated=simulated,
-        layout=layout,
-        separator=cells.separator,
-        decimal="," if cells.separator != "," and cells.decimal == "," else ".",
-    )
-
-
-def _written_as(cells: Cells, layout: Layout) -> str:
-    if isinstance(layout.composition, int):
-        return f"from the formulas in column {cells.title(layout.composition)}"
-    return "given as fractions" if layout.whole == 1 else "given in per cent"
-
-
-def _remarks(cells: Cells, values: Floats, compositions: pd.DataFrame) -> Iterable[str]:
-    if len(empty := np.flatnonzero(np.isnan(values))):
-        yield (
-            f"Left out {len(empty):,} of {counted(len(cells), 'row')} for an empty target "
-            f"({cells.places(empty)})."
-        )
-    if absent := list(compositions.columns[~compositions.any()]):
-        yield f"No measured row holds {', '.join(absent)}."
-    if repeats := int(compositions.duplicated().sum()):
-        yield f"Kept {counted(repeats, 'replicate')} of compositions that occur earlier."
-    usual = np.nanquantile(values, 0.5, method="lower")
-    with np.errstate(all="ignore"):
-        ratios = values / usual
-    # Only where most values are of one size does another size suggest another unit.
-    if ((ratios > 1 / 3) & (ratios < 3)).sum() >= 0.75 * len(compositions):
-        odd = np.flatnonzero((ratios < 0.1) | (ratios > 10))
-        if len(odd):
-            shown = ", ".join(f"{value:g}" for value in values[odd[:12]])
-            yield (
-                f"Check {cells.places(odd)}: {shown} among values near {usual:.3g} "
-                "may be in another unit. Nothing was changed."
+def measurements_in(tables: Sequence[Cells], how: Reading) -> Measurements:
+    """Understand cells as compositions and a target."""
+    parts = [_Part.read(cells, how) for cells in tables]
+    first, starts = parts[0], np.cumsum([len(part.cells) for part in parts])[:-1]
+    source, name = " + ".join(cells.name for cells in tables), first.cells.names[first.column]
+    for part in parts:
+        if not names.same_quantity(name, part.cells.names[part.column]):
+            raise InputError(
+                f"{first.cells.name} measures {quoted(name)}, but {part.cells.name} measures "
+                f"{part.cells.title(part.column)}. Give the target one name and unit in both."
             )
 
+    def places(rows: np.ndarray) -> str:
+        found = zip(parts, map(np.flatnonzero, np.split(rows, starts)), strict=True)
+        prefixes = [(f"{part.cells.name}, " * (len(parts) > 1), part, at) for part, at in found]
+        return "; ".join(own + part.cells.places(at) for own, part, at in prefixes if len(at))
 
-def _listed(names: Names | None) -> list[str]:
-    given = names.split(",") if isinstance(names, str) else [] if names is None else names
-    return [str(name).strip() for name in given if str(name).strip()]
-
-
-def _kept(keep: Names, elements: Sequence[str]) -> set[str]:
-    kept = {name.upper() for name in _listed(keep)}
-    if others := sorted(kept - set(UNCOUNTED)):
-        raise InputError(f"--keep takes O and H, not {', '.join(others)}. All others always count.")
-    return kept | (set(elements) & set(UNCOUNTED))
-
-
-def _names_table(text: str) -> bool:
-    is_file = os.path.exists(text) and not os.path.isdir(text)  # noqa: PTH110, PTH112
-    return is_file or text in public.NAMES or bool(re.search(r"\.[A-Za-z]{3,4}$|^plate-", text))
-
-
-def _as_frame(source: Any) -> pd.DataFrame:
-    """Formulas as a column named `formula`, and dicts of shares as element columns."""
-    if isinstance(source, pd.Series):
-        is_shares = source.dtype.kind in "iuf" and source.index.isin(symbols()).any()
-        return source.to_frame().T if is_shares else source.to_frame("formula")
-    try:
-        if isinstance(source, Mapping):
-            one_row = all(np.ndim(value) == 0 for value in source.values())
-            return pd.DataFrame([source] if one_row else dict(source))
-        items = list(source[:, 0] if getattr(source, "shape", ())[1:] == (1,) else source)
-        if items and all(isinstance(item, Mapping) for item in items):
-            return pd.DataFrame(items)
-        if all(isinstance(item, str) or np.ndim(item) == 0 for item in items):
-            return pd.Series(items, dtype=object).to_frame("formula")
-    except (TypeError, ValueError):
-        pass
-    raise InputError(
-        f"This {type(source).__name__} does not say which elements it holds. Give formulas, "
-        "a dict of shares, or a DataFrame with columns named like Fe and Co."
+    outcomes = pd.concat([part.outcomes for part in parts], ignore_index=True)
+    values, failed = outcomes["value"].to_numpy(), (outcomes["failure"] != "").to_numpy()
+    maximize, aim = direction(name, values, how.maximize)
+    far, doubtful, usual = out_of_scale(values)
+    for part, odd in zip(parts, np.split(far & names.is_overpotential(name), starts), strict=True):
+        check_outcomes(part.cells, part.column, part.outcomes, odd, usual, maximize)
+    kept, skipped = zip(*(part.cells.sound_rows(how.skip_bad_rows) for part in parts), strict=True)
+    sound = np.concatenate(kept)
+    measured, empty = sound & ~np.isnan(values), sound & np.isnan(values) & ~failed
+    if not measured.any():
+        raise InputError(f"{source} has no values in column {first.cells.title(first.column)}.")
+    fractions = pd.concat([part.fractions.table for part in parts], ignore_index=True).fillna(0.0)
+    # An element of the skipped rows alone is no part of the table.
+    fractions = fractions.loc[:, fractions[sound].any() | ~fractions[~sound].any()]
+    labels = [part.cells.frame(part.roles.having("label", "formula")) for part in parts]
+    labels = [own.loc[:, ~own.columns.duplicated()] for own in labels]
+    errors = outcomes["error"][measured].reset_index(drop=True)
+    content = " ".join(fractions.columns).encode() + np.c_[fractions, values][measured].tobytes()
+    # Suggestions are laid out like the first table that has room for all the elements.
+    home = next((part for part in parts if part.fractions.layout.holds(fractions.columns)), None)
+    cells = (home or first).cells
+    data = Measurements(
+        fractions[measured].reset_index(drop=True),
+        pd.Series(
+            values[measured], name=f"{name} (target)" if name in fractions else name or "target"
+        ),
+        name=source,
+        sha256=(len(parts) == 1 and cells.sha256) or hashlib.sha256(content).hexdigest(),
+        pending=fractions[empty & fractions.any(axis=1)].reset_index(drop=True),
+        credit=max(public.credit(own.sha256) for own in tables),
+        simulated=any(own.sha256 == public.simulated_sha256() for own in tables),
+        layout=home.fractions.layout if home else None,
+        separator=cells.separator,
+        decimal="," if cells.separator != "," and cells.decimal == "," else ".",
+        failed=fractions[sound & failed].reset_index(drop=True),
+        errors=errors if errors.notna().any() else None,
+        labels=pd.concat(labels, ignore_index=True)[measured].reset_index(drop=True),
+        roles=pd.Series(first.roles.all, first.cells.names),
+        maximize=maximize,
+        label=how.label,
+        reading=how,
     )
+    uncounted = pd.concat([part.fractions.uncounted for part in parts], ignore_index=True)
+    _check_oxygen(data, uncounted, measured, places)
+
+    notes = _heading(data, first, aim)
+    for part, lines in zip(parts, skipped, strict=True):
+        own = [*part.cells.notes, *part.fractions.notes, *part.roles.passed_over()]
+        notes += [*(f"{part.cells.name}: " * (len(parts) > 1) + note for note in own), *lines]
+    if empty.any():
+        count = f"{empty.sum():,} of {counted(len(values), 'row')}"
+        notes.append(f"Left out {count} for an empty target ({places(empty)}).")
+    if len(data.failed):
+        count = counted(len(data.failed), "failed sample")
+        notes.append(f"Counted {count}, which no model is fitted to ({places(sound & failed)}).")
+    notes += _remarks(data)
+    if (doubtful := doubtful & measured).any():
+        shown = ", ".join(f"{value:g}" for value in values[doubtful][:12])
+        notes.append(
+            f"Check {places(doubtful)}: {shown} among values near {usual:.3g} may be in another "
+            "unit. Nothing was changed."
+        )
+    return replace(data, notes=tuple(notes))
+
+
+def _check_oxygen(
+    data: Measurements, others: pd.DataFrame, measured: np.ndarray, places: Callable[..., str]
+) -> None:
+    """Rows that only O or H tells apart are different materials, unless the user pools them."""
+    if others.empty or set(data.reading.ignore) & set(UNCOUNTED):
+        return
+    grouped = others[measured].groupby(data.samples.groups)
+    # An analysed share of oxygen scatters by a few per cent.
+    differs = grouped.min() < 0.95 * grouped.max()
+    if which := [name for name in UNCOUNTED if name in differs and differs[name].any()]:
+        example = measured.copy()
+        example[measured] = data.samples.groups == differs.any(axis=1).idxmax()
+        words = " or ".join({"O": "oxygen", "H": "hydrogen"}[name] for name in which)
+        raise InputError(
+            f"{data.name}: only {words} tells some rows apart, such as {places(example)}. Add "
+            f"--keep {','.join([*data.reading.keep, *which])} to count it, or --ignore {which[0]} "
+            "to pool them as replicates."
+        )
+
+
+def _heading(data: Measurements, part: _Part, aim: str) -> list[str]:
+    """The role of each column, and the direction."""
+    cells, layout = part.cells, part.fractions.layout
+    if isinstance(layout.composition, int):
+        written = f"from the formulas in column {cells.title(layout.composition)}"
+    else:
+        scales = {1.0: "given as fractions", 100.0: "given in per cent"}
+        written = scales.get(layout.total, f"given as parts of {layout.total:g}")
+        if any(cells.names[i] != element for i, element in layout.composition.items()):
+            written += f" in {cells.titles(part.roles.having('element'))}"
+        written += f", with {layout.balance} as the rest" if layout.balance else ""
+    error = "" if part.roles.error is None else f" Its error: {cells.title(part.roles.error)}."
+    return [
+        f"{data.name}: {counted(len(data), 'simulated row' if data.simulated else 'row')} of "
+        f"{', '.join(data.elements)}, {written}.{part.roles.others()}",
+        f"Target: {cells.title(part.column)} ({part.roles.reason}), "
+        f"from {data.target.min():.4g} to {data.target.max():.4g}. {aim}{error}",
+        *([public.SIMULATED_NOTE] if data.simulated else []),
+    ]
+
+
+def _remarks(data: Measurements) -> Iterator[str]:
+    if data.errors is not None:
+        yield (
+            f"A stated error weights {counted(data.errors.count(), 'row')} in the Gaussian process "
+            "and in suggestions. R's algorithms weigh all rows alike."
+        )
+    if absent := list(data.compositions.columns[~data.compositions.any()]):
+        yield f"No measured row holds {', '.join(absent)}."
+    if repeats := len(data) - len(data.samples):
+        scatter = 100 * data.samples.scatter.max()
+        within = f", to within {scatter:.2g} at%" if scatter else ""
+        yield f"Kept {counted(repeats, 'replicate')} of compositions that occur earlier{within}."

@@ -1,50 +1,98 @@
-"""Choose and read a sheet of an Excel workbook."""
+"""Choose and read the sheets of an .xlsx, .xls or .ods workbook."""
 
 import io
-import re
-import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from fecomn_r import limits
 from fecomn_r.chemistry.formulas import quoted
 from fecomn_r.errors import InputError
 from fecomn_r.tables.cells import Cells, check_size
+from fecomn_r.tables.formatting import Formatting, read_formatting
 from fecomn_r.tables.header import SEARCHED, Rows, find_header, to_cells
-
-# A cell or row that closes itself holds only formatting, and takes no room.
-_ADDRESS = re.compile(
-    rb"""\sr\s*=\s*["']([A-Za-z]*+)([0-9]++)["'][^<>]*+(?<!/)>(?=\s*<(?!/|c[^<>]*/>))"""
-)
+from fecomn_r.tables.numbers import UNCALCULATED
+from fecomn_r.tables.options import listed
 
 
 def read_workbook(
-    name: str, content: bytes, sheet: str | int | None, wanted: Collection[str]
-) -> Cells:
-    """The named or numbered sheet, or else the first visible one that holds a table."""
+    name: str, content: bytes, sheets: Sequence[str], wanted: Collection[str]
+) -> list[Cells]:
+    """The named or numbered sheets, or else the first visible one that holds a table."""
     with _damage_reported(name):
-        _check_extent(name, content)
+        formatting = read_formatting(name, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
-    titles = visible if sheet is None else [_chosen(name, [each.name for each in sheets], sheet)]
-    best: tuple[tuple[int, int], str, Rows] = ((0, 0), "", {})
-    for title in titles:
-        if rows := _rows(name, book, title):
-            recognised = min(find_header(list(rows.values()), wanted)[1], 2)
-            best = max(best, ((recognised, len(rows)), title, rows), key=lambda found: found[0])
-            if recognised == 2:
-                break
-    _, title, rows = best
-    cells = to_cells(name, rows, wanted, None)
-    if others := ", ".join(quoted(other) for other in visible if other != title):
-        note = f"Read the sheet {quoted(title)}. Choose another with --sheet: {others}."
-        return replace(cells, notes=(note, *cells.notes))
-    return cells
+        tabs = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    chosen = _chosen(name, [each.name for each in tabs], sheets)
+    visible = [each.name for each in tabs if each.visible == SheetVisibleEnum.Visible]
+    rows = {title: _rows(name, book, title, formatting[title]) for title in chosen or visible}
+
+    def read(title: str) -> Cells:
+        own = f"{name}, sheet {quoted(title)}" if chosen[1:] else name
+        return _as_shown(to_cells(own, rows[title], wanted, None), formatting[title])
+
+    if chosen:
+        return [read(title) for title in chosen]
+    filled = [title for title in rows if rows[title]]
+    if not filled:
+        raise InputError(f"{name} is empty.")
+    recognised = {title: find_header(list(rows[title].values()), wanted)[1] for title in filled}
+    best = max(filled, key=lambda t: (2, 0) if recognised[t] > 1 else (recognised[t], len(rows[t])))
+    cells, alike = read(best), []
+    for title in filled:
+        with suppress(InputError):
+            alike += [title] if title == best or _continues(cells, read(title)) else []
+    if alike[1:]:
+        raise InputError(
+            f"{name} has several sheets with the same columns. Choose one, like --sheet "
+            f"{quoted(best)}, or read them as one table: "
+            f"{' '.join(f'--sheet {quoted(title)}' for title in alike)}"
+        )
+    others = ", ".join(quoted(other) for other in visible if other != best)
+    note = f"Read the sheet {quoted(best)}. Choose another with --sheet: {others}."
+    return [replace(cells, notes=(note, *cells.notes)) if others else cells]
+
+
+def _continues(first: Cells, other: Cells) -> bool:
+    """Whether another sheet has the same columns, and rows that the first lacks."""
+    names = [name for name in first.names if name]
+    if not set(names) <= set(other.names):
+        return False
+    own, theirs = (
+        set(zip(*(cells.columns[cells.names.index(name)] for name in names), strict=True))
+        for cells in (first, other)
+    )
+    return bool(theirs - own)
+
+
+def _as_shown(cells: Cells, formatting: Formatting) -> Cells:
+    """The cells as a person sees them, with a note on whatever only a workbook can hold."""
+    notes, lines = [], cells.lines.to_numpy()
+    merged = np.zeros(len(cells), bool)
+    for top, bottom, left in formatting.merged:
+        first, end = np.searchsorted(lines, [top, bottom + 1])
+        if left < len(cells.columns) and first < end and lines[first] == top:
+            cells.columns[left][first:end], merged[first:end] = cells.columns[left][first], True
+    for i, column in enumerate(cells.columns):
+        numbers = [row for row, cell in enumerate(column) if type(cell) in (int, float) and cell]
+        if numbers and all((lines[row], i) in formatting.per_cent for row in numbers):
+            column[numbers] = [float(f"{100 * cell:.15g}") for cell in column[numbers]]
+            cells.captions[i].append("%")
+            notes.append(f"Column {cells.title(i)} is shown in per cent, and was read as shown.")
+        if (column == UNCALCULATED).any():
+            why = f"Column {cells.title(i)} has formulas with no stored value."
+            cells.remedies[f"{why} Open and save the workbook in a spreadsheet."] = None
+            notes.append(why)
+    if merged.any():
+        at = cells.places(np.flatnonzero(merged))
+        notes.append(f"A merged cell counts for each of its rows, in its first column ({at}).")
+        cells.remedies[f"It has merged cells ({at})."] = None
+    if len(hidden := np.flatnonzero(np.isin(lines, formatting.hidden))):
+        notes.append(f"Hidden rows were read like the others ({cells.places(hidden)}).")
+    return replace(cells, notes=(*cells.notes, *notes))
 
 
 @contextmanager
@@ -56,52 +104,35 @@ def _damage_reported(name: str) -> Iterator[None]:
     # A panic in calamine's Rust arrives as a BaseException of a class that cannot be imported.
     except BaseException as error:
         raise InputError(
-            f"{name} cannot be opened as a workbook: {quoted(error)}. Save it as .xlsx or CSV."
+            f"{name} cannot be opened as a workbook: {quoted(error)}. "
+            "Save it as .xlsx or CSV, with no password."
         ) from None
 
 
-def _check_extent(name: str, content: bytes) -> None:
-    """calamine fills the rectangle around a sheet's cells, and aborts if that is too large."""
-    if not content.startswith(b"PK"):
-        raise InputError(
-            f"{name} is in the old .xls format, or has a password. Save it as .xlsx or CSV."
-        )
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_UNPACKED_BYTES:
-        raise InputError(
-            f"{name} unpacks to more than the limit of {limits.WORKBOOK_UNPACKED_BYTES:,} bytes. "
-            "Save the table alone, as .xlsx or CSV."
-        )
-    if "xl/workbook.xml" not in archive.namelist():
-        raise InputError(f"{name} is not an .xlsx workbook. Save the table as .xlsx or CSV.")
-    for part in archive.infolist():
-        with archive.open(part) as file:
-            xml = file.read(part.file_size)
-        if b"sheetData" in xml and (addresses := _ADDRESS.findall(xml)):
-            rows = max(map(float, {row for _, row in addresses}))
-            letters = max({own.upper() for own, _ in addresses}, key=lambda own: (len(own), own))
-            columns = sum((sign - 64) * 26**i for i, sign in enumerate(letters[:-5:-1]))
-            reach = f"{name}, with cells as far as {letters[:4].decode()}{rows:.0f},"
-            check_size(reach, int(min(rows, 1e9)) - SEARCHED, columns)
-
-
-def _chosen(name: str, titles: list[str], sheet: str | int) -> str:
-    """By name or, failing that, by its place among the tabs, counted from 1."""
+def _chosen(name: str, titles: list[str], sheets: Sequence[str]) -> list[str]:
+    """By name or, failing that, by their place among the tabs, counted from 1."""
     by_number = {str(i): title for i, title in enumerate(titles, 1)}
-    by_name = {title.casefold(): title for title in titles}
-    if title := (by_number | by_name).get(str(sheet).casefold()):
-        return title
-    listed = ", ".join(f"{i} {quoted(title)}" for i, title in by_number.items())
-    raise InputError(f"{name} has no sheet {quoted(sheet)}. Its sheets are {listed}.")
+    known = by_number | {title.casefold(): title for title in titles}
+    asked = [
+        one for text in sheets for one in ([text] if text.casefold() in known else listed(text))
+    ]
+    for sheet in asked:
+        if sheet.casefold() not in known:
+            tabs = ", ".join(f"{i} {quoted(title)}" for i, title in by_number.items())
+            raise InputError(f"{name} has no sheet {quoted(sheet)}. Its sheets are {tabs}.")
+    return list(dict.fromkeys(known[sheet.casefold()] for sheet in asked))
 
 
-def _rows(name: str, book: CalamineWorkbook, title: str) -> Rows:
+def _rows(name: str, book: CalamineWorkbook, title: str, formatting: Formatting) -> Rows:
     with _damage_reported(name):
         sheet = book.get_sheet_by_name(title, load_merged_cells=False)
         check_size(name, sheet.height - SEARCHED, sheet.width)
         grid: Any = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    return {
+    rows = {
         line: [cell.value if isinstance(cell, CellError) else cell for cell in row]
         for line, row in enumerate(grid, 1)
-        if any(str(cell).strip() for cell in row)
     }
+    for line, column in formatting.uncalculated:
+        if column < len(rows.get(line, ())):
+            rows[line][column] = UNCALCULATED
+    return {line: row for line, row in rows.items() if any(str(cell).strip() for cell in row)}

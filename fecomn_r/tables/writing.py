@@ -1,13 +1,18 @@
-"""The one way in which tables are written."""
+"""The one way in which tables are written, as CSV or as a workbook."""
 
+import io
 import re
+from datetime import date
 
 import pandas as pd
 
+from fecomn_r import limits
+from fecomn_r.errors import InputError
 from fecomn_r.tables.numbers import is_number
 
 # What a spreadsheet would run. Apostrophes before it match too, so that escaping can be undone.
 _ACTIVE = re.compile(r"'*+(?:\s*+[-=+@]|[\t\r])")
+_NATIVE = (int, float, date, type(None))
 
 
 def to_csv(frame: pd.DataFrame, separator: str = ",", decimal: str = ".") -> str:
@@ -27,6 +32,28 @@ def to_csv(frame: pd.DataFrame, separator: str = ",", decimal: str = ".") -> str
         na_rep="NA" if separator == " " else "",
         lineterminator="\n",
     )
+
+
+def to_workbook(frame: pd.DataFrame) -> bytes:
+    """An .xlsx file of one sheet. Text stays text."""
+    from xlsxwriter import Workbook
+
+    if len(frame) > limits.SHEET_ROWS:
+        raise InputError(f"A workbook holds {limits.SHEET_ROWS:,} rows. Write a .csv file.")
+    content = io.BytesIO()
+    options = {"in_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
+    with Workbook(content, {**options, "default_date_format": "yyyy-mm-dd"}) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, type(sheet).write_string)
+        sheet.write_row(0, 0, list(map(str, frame.columns)), book.add_format({"bold": True}))
+        for position, (_, column) in enumerate(frame.items()):
+            cells = column.astype(object).where(column.notna() & (column != ""), None)
+            sheet.write_column(
+                1, position, [c if isinstance(c, _NATIVE) else str(c) for c in cells]
+            )
+        sheet.freeze_panes(1, 0)
+        sheet.autofit()
+    return content.getvalue()
 
 
 def unescaped(text: str) -> str:

@@ -50,7 +50,7 @@ def test_it_works_where_compiled_code_cannot_be_kept(fecomn):
 
 def test_the_largest_grid_is_refused_within_2_gb():
     code = "from fecomn_r.chemistry.elements import symbols; from fecomn_r.discovery import search"
-    code += "; search.choose_grid(symbols()[20:80], 0.0001, None, None)"
+    code += "; search.choose_grid(symbols(), 0.0001, None, None)"
     capped = ["sh", "-c", 'ulimit -v 2000000 && exec "$@"', "sh", sys.executable, "-c", code]
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(capped, capture_output=True, text=True, env=one_thread)
@@ -116,6 +116,9 @@ def test_a_closed_pipe_or_a_full_disk_gives_no_traceback():
         (["run", "simulated", "--out", "bad.csv/run"], "not a writable folder"),
         (["benchmark", "simulated", "--jobs", "0"], "--jobs"),
         (["features", "simulated", "--out", "bad.csv"], "never overwritten"),
+        (["features", "simulated", "--out", "a.ods"], "Name a .csv or .xlsx file"),
+        (["suggest", "simulated", "--target", "Fe", "--target", "Co"], "not Fe and Co"),
+        (["run", "simulated", "--maximize", "--minimize"], "not both"),
         (["predict", "nowhere", "FeCo"], "nowhere is not a folder"),
         (["predict", RUN, "CO3O4"], "Co3O4"),
         (["screen", RUN, "--bound", "Fe<3"], "like Fe=0:0.3"),
@@ -124,7 +127,7 @@ def test_a_closed_pipe_or_a_full_disk_gives_no_traceback():
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, fecomn, arguments, message):
-    content = "Fe,Co,Mn,OP\n1,0,0,400\n0.5,0.5,0,>500\n"
+    content = "Fe,Co,Mn,OP\n1,0,0,400\n0.5,0.5,0,5oo\n"
     (tmp_path / "bad.csv").write_text(content)
     done = fecomn(*arguments, status=2, cwd=tmp_path, FECOMN_HOME=tmp_path / "home")
     assert message in done.stderr
@@ -140,3 +143,38 @@ def test_runtime_info_and_remove_install_nothing(tmp_path, fecomn):
     assert "Removed" in fecomn("runtime", "remove", **home).stdout
     assert {path.name for path in tmp_path.iterdir()} <= {"notes.txt", "runtime.lock"}
     assert (tmp_path / "notes.txt").exists()
+
+
+@pytest.mark.parametrize("arguments", [["suggest", "simulated"], ["features", "simulated"]])
+def test_out_writes_the_format_that_its_name_says(tmp_path, fecomn, arguments):
+    expected = table(fecomn(*arguments))
+    for name in ("next.xlsx", "next.tsv"):
+        fecomn(*arguments, "--out", tmp_path / name)
+    written = pd.read_excel(tmp_path / "next.xlsx", engine="openpyxl")
+    pd.testing.assert_frame_equal(written, expected, check_dtype=False)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "next.tsv", sep="\t"), expected)
+
+
+def test_the_options_for_reading_reach_the_reader(tmp_path, fecomn):
+    rows = "".join(f"{8 * i},{i % 2},{i}.5,0.{i}\n" for i in range(1, 13))
+    (tmp_path / "a.csv").write_text(f"Fe,day,V,yield\n{rows}?,1,1,1\n")
+    (tmp_path / "b.csv").write_text("Fe,day,V,yield\n3,1,1,0.2\n")
+    options = [
+        "--balance",
+        "Ni",
+        "--ignore",
+        "V",
+        "--where",
+        "day=1",
+        "--skip-bad-rows",
+        "--target",
+        "yield",
+    ]
+    asked = fecomn("suggest", "a.csv", "b.csv", *options, cwd=tmp_path, status=2).stderr
+    assert "--maximize, or --minimize" in asked
+    done = fecomn(
+        "suggest", "a.csv", "b.csv", *options, "--minimize", "--label", "Yield", cwd=tmp_path
+    )
+    assert done.stderr.startswith("a.csv + b.csv: 7 rows of Fe, Ni")
+    assert "Lower Yield is better" in done.stderr
+    assert list(table(done))[:4] == ["Fe", "day", "V", "yield"]

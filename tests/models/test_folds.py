@@ -9,12 +9,8 @@ from fecomn_r.models.folds import Folds, make_folds
 from fecomn_r.models.metrics import corrected_error, scores
 
 
-def binary(shares):
-    return pd.DataFrame({"Fe": shares, "Co": 1 - np.array(shares)})
-
-
 def test_the_papers_protocol_has_53_rows_in_100_resamples(plate):
-    folds = make_folds(plate.iloc[:, :3], 0.2, 10, seed=0)
+    folds = make_folds(np.arange(len(plate)), 0.2, 10, seed=0)
     assert (len(folds.training), len(folds.test), folds.resamples) == (53, 13, 100)
     assert {len(folds.held_out(resample)) for resample in range(100)} == {5, 6}
     assert len({tuple(row) for row in folds.assignment}) == 10
@@ -23,7 +19,7 @@ def test_the_papers_protocol_has_53_rows_in_100_resamples(plate):
 @given(st.lists(st.integers(1, 4), min_size=10, max_size=40), st.integers(0, 2**64))
 def test_replicates_stay_together_and_every_row_is_used(copies, seed):
     groups = np.random.default_rng(0).permutation(np.arange(len(copies)).repeat(copies))
-    folds = make_folds(binary(groups / len(copies)), 0.2, 2, seed)
+    folds = make_folds(groups, 0.2, 2, seed)
     assert sorted([*folds.training, *folds.test]) == list(range(len(groups)))
     assert not set(groups[folds.training]) & set(groups[folds.test])
     for assignment in folds.assignment:
@@ -36,7 +32,7 @@ def test_replicates_stay_together_and_every_row_is_used(copies, seed):
 
 def test_a_test_fraction_that_leaves_too_little_is_refused():
     with pytest.raises(InputError, match="leaves 2 compositions"):
-        make_folds(binary(np.linspace(0, 1, 20)), 0.9, 1, 0)
+        make_folds(np.arange(20), 0.9, 1, 0)
 
 
 def test_r2_punishes_an_offset():

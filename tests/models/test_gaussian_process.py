@@ -41,7 +41,7 @@ def test_learns_a_smooth_surface_within_the_sampled_range():
 def test_agrees_with_scikit_learn_given_the_kernel():
     lengths = np.array([0.5, 1.0, 2.0])
     x, y = np.vstack([X, X[:5]]), np.append(Y, Y[:5] + 3)
-    start = GaussianProcess(Kernel(lengths, 2.0, 0.0, 0.1), 1.0, X, Y, Y, 0.0)
+    start = GaussianProcess(Kernel(lengths, 2.0, 0.0, 0.1), 1.0, X, Y, Y, 0.0, 0 * Y)
     ours = start.refit(x, y)
     kernel = ConstantKernel(2.0) * Matern(lengths, nu=1.5) + ConstantKernel(1.0)
     theirs = GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None)
@@ -59,7 +59,7 @@ def test_likelihood_gradient_matches_differences():
     additive, y = _curves(roots) @ _curves(roots).T, (Y - Y.mean()) / Y.std()
 
     def misfit(logs):
-        return Kernel.from_array(np.exp(logs))._misfit(roots, additive, y, counts)
+        return Kernel.from_array(np.exp(logs))._misfit(roots, additive, y, counts, 0.1 * y**2)
 
     logs = np.log([0.5, 1, 2, 1.5, 0.2, 0.05])
     differences = approx_fprime(logs, lambda at: misfit(at)[0], 1e-6)

@@ -1,13 +1,11 @@
 import numpy as np
-import pandas as pd
 
 from fecomn_r.models.folds import make_folds
 from fecomn_r.models.racing import beaten, looks
 
 
 def folds_for(rows, repeats):
-    share = np.linspace(0, 1, rows)
-    return make_folds(pd.DataFrame({"Fe": share, "Co": 1 - share}), 0, repeats, seed=0)
+    return make_folds(np.arange(rows), 0, repeats, seed=0)
 
 
 def test_small_tables_are_judged_by_repeat_and_large_ones_by_fold():

@@ -7,6 +7,7 @@ import pytest
 from fecomn_r.errors import InputError
 from fecomn_r.parity.problem import GRID_POINTS, MOST_ROWS, Problem
 from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.reading import read_table
 
 
 def test_a_large_table_is_sampled_by_seed():
@@ -33,3 +34,10 @@ def test_a_table_on_which_any_forests_agree_is_refused(simulated):
 def test_bad_options_are_named(simulated, options):
     with pytest.raises(InputError, match=next(iter(options))):
         Problem.create(simulated, **options)
+
+
+@pytest.mark.parametrize(("common", "rare"), [(2, 10), (1, 14)])
+def test_the_sample_of_a_table_of_replicates_holds_every_composition(plate, common, rare):
+    table = pd.concat([plate[:common]] * (1194 // common) + [plate[common : common + rare]])
+    problem = Problem.create(read_table(table))
+    assert (len(problem.rows), len(np.unique(problem.x, axis=0))) == (300, common + rare)

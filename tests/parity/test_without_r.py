@@ -30,7 +30,7 @@ def test_folds_and_metrics_give_the_stored_scores(answers, simulated, seed, same
     scores = pd.DataFrame(json.loads((answers / "scores.json").read_text())["scores"])
     best = scores.loc[scores.groupby("algorithm")["mse"].idxmin()]
     assert len(best) == 11
-    folds = make_folds(simulated.compositions, 0.2, 1, seed)
+    folds = make_folds(simulated.samples.groups, 0.2, 1, seed)
     y = simulated.target.to_numpy()[folds.training]
     with np.load(answers / "held_out.npz") as held_out:
         for name in ("training", "assignment", "seeds"):

@@ -37,7 +37,8 @@ def rewrite(folder, name=None, content=None, **changes):
 
 def test_a_version_1_folder_opens_whole():
     run = fr.load(VERSION_1)
-    stored = pd.read_csv(VERSION_1 / "screen.csv")
+    stored = pd.read_csv(VERSION_1 / "screen.csv", dtype=dict.fromkeys(range(6), str))
+    stored = stored.astype(dict.fromkeys(stored.columns[:6], float))
     pd.testing.assert_frame_equal(run.screen(0.01, 5151), stored, check_exact=True)
     assert run.explore().region.equals(pd.read_csv(VERSION_1 / "region.csv"))
     base = run.findings.explanation.base
@@ -61,15 +62,29 @@ def test_windows_line_ends_change_nothing(folder):
     assert repr(fr.load(folder)) == repr(fr.load(VERSION_1))
 
 
-@pytest.mark.parametrize("name", [*DATA_FILES, "run.json"])
+def use_all_of(folder):
+    run = fr.load(folder)
+    return repr(run), run.claims, run.refits()
+
+
+@pytest.mark.parametrize("name", sorted({*DATA_FILES, "run.json"} - {"importance.csv"}))
 def test_a_file_cut_short_or_missing_is_named(folder, name):
     content = (folder / name).read_bytes()
     (folder / name).write_bytes(content[: len(content) // 2])
     with pytest.raises(fr.InputError, match=name):
-        fr.load(folder)
+        use_all_of(folder)
     (folder / name).unlink()
     with pytest.raises(fr.InputError, match=name):
-        fr.load(folder)
+        use_all_of(folder)
+
+
+@pytest.mark.parametrize("name", ["screen.csv", "shap.csv", "importance.csv", "claims.csv"])
+def test_predictions_need_no_table_of_results(folder, name, fecomn):
+    expected = fr.load(VERSION_1).predict("FeCo")
+    pd.read_csv(folder / name).round(3).to_csv(folder / name, sep=";")
+    assert fr.load(folder).predict("FeCo").equals(expected)
+    (folder / name).unlink()
+    assert f"changed since the run: {name}" in fecomn("predict", folder, "FeCo").stderr
 
 
 @pytest.mark.parametrize(
@@ -107,10 +122,10 @@ def test_a_forest_with_a_loop_is_refused(folder):
 
 
 @pytest.mark.parametrize("name", ["leaderboard.csv", "screen.csv", "shap.csv", "crosscheck.csv"])
-def test_a_table_that_lacks_its_columns_is_named_on_opening(folder, name):
+def test_a_table_that_lacks_its_columns_is_named(folder, name):
     rewrite(folder, name, pd.read_csv(folder / name).iloc[:, :2].to_csv(index=False).encode())
     with pytest.raises(fr.InputError, match=name):
-        fr.load(folder)
+        use_all_of(folder)
 
 
 def test_row_numbers_must_be_whole(folder):

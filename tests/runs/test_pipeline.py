@@ -98,7 +98,7 @@ def test_own_properties_a_hostile_name_and_no_test_rows(plate, tmp_path, numbers
     )
     assert "'=1+1" in (tmp_path / "run/measurements.csv").read_text().splitlines()[0]
     assert opened.predict("FeCo").equals(run.predict("FeCo"))
-    assert opened.validate(table).metrics["coverage"] > 0.9
+    assert opened.validate(table.assign(**{"=1+1": table["=1+1"] + 1})).metrics["coverage"] > 0.9
     assert run.benchmark.beats_mean
 
 
@@ -116,3 +116,31 @@ def test_laboratories_files_run_unedited(measured, tmp_path, fecomn, name, optio
     assert len(fr.load(tmp_path / "run").data) == rows
     assert ("stayed around the measured" in done.stdout) == (name == "mpea.csv")
     assert len(fecomn("predict", tmp_path / "run", "CoMn", "PtIr").stdout.splitlines()) == 3
+
+
+@pytest.mark.parametrize("error", [np.linalg.LinAlgError, FloatingPointError])
+def test_a_python_model_that_fails_leaves_the_others(plate, numbers_only, monkeypatch, error):
+    def fail(*arguments):
+        raise error("not positive definite")
+
+    monkeypatch.setattr("fecomn_r.models.kernel.Kernel.learn", fail)
+    run = fr.run(plate, algorithms=["GP", "CART"], repeats=1, cache=False)
+    assert (run.algorithm, run.benchmark.row("GP")["status"]) == ("CART", "failed")
+    assert error.__name__ in run.benchmark.row("GP")["note"]
+    with pytest.raises(fr.FitError, match="not positive definite"):
+        fr.suggest(plate)
+
+
+def test_all_that_a_table_says_outlives_saving(plate, tmp_path, numbers_only):
+    table = plate.drop(columns="Mn").assign(overpotential_mV=-plate["overpotential_mV"], sd=2.0)
+    table = table.astype({"overpotential_mV": object})
+    table.loc[20, ["overpotential_mV", "sd"]] = -200, 300
+    table.loc[5, "overpotential_mV"] = "failed"
+    run = fr.run(table, balance="Mn", label="η (mV)", algorithms=["GP"], repeats=1)
+    opened = fr.load(run.save(tmp_path / "run"))
+    assert repr(opened) == repr(run)
+    assert repr(opened.explore(0.1)) == repr(run.explore(0.1))
+    assert repr(opened).startswith("Higher η (mV) is better.")
+    assert (len(opened.data.failed), opened.data.errors.max()) == (1, 300)
+    found = opened.predict(table[20:21])["prediction"]
+    assert found[20] == pytest.approx(-plate["overpotential_mV"][20], abs=15)

@@ -6,10 +6,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import fecomn_r as fr
 from fecomn_r import limits
-from fecomn_r.chemistry.elements import symbols
-from fecomn_r.errors import InputError
-from fecomn_r.tables.reading import read_compositions, read_table
+from fecomn_r.tables.compositions import read_compositions
+from fecomn_r.tables.reading import read_table
 
 CAPPED = """
 import resource, sys
@@ -52,7 +52,6 @@ TOO_LARGE = [
     (limits.COLUMNS, text(lambda: HEAD + "1," * limits.COLUMNS + "1")),
     (limits.CELLS, text(lambda: "Fe,Co," + "a," * 900 + "OP\n" + "1,0\n" * 10_000)),
     (limits.CELLS, text(lambda: HEAD + "10," * 3 * limits.CELLS)),
-    (limits.ELEMENTS, text(lambda: f"formula,OP\n{'1'.join(symbols()[10:90])},1")),
     (limits.FORMULA_LENGTH, text(lambda: f"formula,OP\n{'Fe' * 50_000},1")),
     (limits.FORMULA_NESTING, text(lambda: f"formula,OP\n{'(' * 200}Fe{')' * 200},1")),
     (limits.WORKBOOK_UNPACKED_BYTES, padded_workbook),
@@ -80,8 +79,7 @@ def test_a_far_cell_with_only_a_format_is_no_obstacle(tmp_path):
     assert len(read_table(tmp_path / "a.xlsx")) == 1
 
 
-def test_frames_may_reach_the_limit_but_not_pass_it():
-    frame = pd.DataFrame({"Fe": 0.5, "Co": 0.5}, range(limits.ROWS + 1))
-    assert len(read_compositions(frame[1:])) == limits.ROWS
-    with pytest.raises(InputError, match=f"limit of {limits.ROWS:,} rows"):
-        read_compositions(frame)
+def test_the_limits_on_files_do_not_apply_to_frames():
+    shares = pd.DataFrame({"Fe": 0.25, "Co": 0.75}, range(1_000_000))
+    assert len(fr.descriptors(shares, ["AN"])) == 1_000_000
+    assert len(read_compositions(["FeCo", "NiO"] * limits.ROWS)) == 2 * limits.ROWS

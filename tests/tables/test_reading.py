@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.errors import InputError
-from fecomn_r.tables.reading import read_compositions, read_properties, read_table
+from fecomn_r.tables.compositions import read_compositions
+from fecomn_r.tables.features import read_properties
+from fecomn_r.tables.reading import read_table
 
 SHARES = [[0.12, 0.4, 0.48], [0.5, 0.5, 0], [0.07, 0.13, 0.8], [0, 0, 1]]
 CLEAN = pd.DataFrame(SHARES, columns=["Fe", "Co", "Mn"]).assign(OP=[401.5, 388, 420.25, 512])
@@ -77,10 +79,10 @@ def test_other_columns_change_nothing(saved):
 @pytest.mark.parametrize("whole", [1, 100])
 def test_element_columns_are_those_that_add_up(whole):
     shares = CLEAN.iloc[:, :3] * whole
-    others = {"No": [1, 2, 3, 4], "V": [1.6, 1.5, 1.7, 1.6], "x": [0, 1, 0, 1], "y": [0, 0, 1, 1]}
+    others = {"No": [1, 2, 3, 4], "K": [298, 298, 323, 323], "x": [0, 1, 0, 1], "y": [0, 0, 1, 1]}
     data = read_table(shares.assign(**others, OP=CLEAN["OP"]))
     assert_clean(data)
-    assert 'Not read as composition: "V", "y".' in data.notes
+    assert 'Not read as composition: "K", "y".' in data.notes
 
 
 def test_v_is_vanadium_when_it_adds_up():
@@ -143,7 +145,7 @@ def test_one_message_places_every_bad_cell(saved):
         ".9,.9,1",
         "0,0,1",
         "-.1,1.1,1",
-        ".5,.5,>500",
+        ".5,.5,<500",
         ".5,.5,inf",
         "a,.5,b",
         "50,50,1",
@@ -155,7 +157,7 @@ def test_one_message_places_every_bad_cell(saved):
         "line 7: Fe + Co adds up to 1.8",
         "line 8: Fe + Co adds up to 0,",
         'line 9, column "Fe": a share cannot be negative',
-        'line 10, column "OP": ">500" is not a number',
+        'line 10, column "OP": "<500" is not a number',
         'line 11, column "OP": "inf"',
         'line 12, column "Fe": "a"',
         'line 12, column "OP": "b"',
@@ -182,7 +184,7 @@ def test_bad_formulas_are_placed(saved):
 
 
 def test_a_value_in_another_unit_is_flagged_and_kept():
-    data = read_table(CLEAN.assign(OP=[400, 0.39, 410, 395]))
+    data = read_table(CLEAN.iloc[:, :3].assign(slope=[400, 0.39, 410, 395]))
     assert data.target[1] == 0.39
     assert "Check row 1: 0.39" in data.notes[-1]
     assert len(read_table(CLEAN.assign(OP=[1e-3, 1, 1e3, 1e6])).notes) == 2
@@ -287,13 +289,22 @@ def test_properties(saved):
 
 
 @pytest.mark.parametrize(
-    ("file", "target", "name", "rows", "pending"),
+    ("file", "target", "named", "rows", "pending"),
     [
-        ("jenewein_grid.txt", None, "Overpotential", 70, 0),
-        ("ptpdauir_eta.csv", None, "Eta", 153, 17),
-        ("mpea.csv", "PROPERTY: HV", "PROPERTY: HV", 530, 1015),
+        ("jenewein_grid.txt", "Overpotential", {}, 70, 0),
+        ("ptpdauir_eta.csv", "Eta", {}, 153, 17),
+        ("mpea.csv", "PROPERTY: HV", {}, 530, 1015),
+        ("ocx24.csv", "voltage", {}, 2598, 6),
+        ("dash_literature.csv", "Overpotential (mV @10 mA cm-2)", {"normalize": True}, 1847, 0),
+        ("hea_campaign.csv", "OWS overpotential", {"normalize": True}, 150, 0),
+        ("expt_gap.csv", "target", {"keep": "O,H"}, 4604, 0),
     ],
 )
-def test_files_as_their_authors_saved_them(measured, file, target, name, rows, pending):
-    data = read_table(measured / "labs" / file, target)
-    assert (data.target_name, len(data), len(data.pending)) == (name, rows, pending)
+def test_files_as_their_authors_saved_them(measured, file, target, named, rows, pending):
+    """Each needs no option but its target, and those that a message names."""
+    path = measured / "labs" / file
+    for option, value in named.items():
+        assert f"--{option} {value}".removesuffix(" True") in refusal(path, target)
+    data = read_table(path, target, **named)
+    assert (len(data), len(data.pending)) == (rows, pending)
+    assert np.isfinite(Describer.create()(data.compositions)).all(axis=None)

@@ -1,0 +1,93 @@
+"""Compositions that need no target: to predict, to describe, or to choose among."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fecomn_r import progress
+from fecomn_r.chemistry.formulas import parse_formula, without_labels
+from fecomn_r.tables.fractions import read_fractions
+from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.options import Reading
+from fecomn_r.tables.roles import assign_roles
+from fecomn_r.tables.rows import selected, without_summaries
+from fecomn_r.tables.sources import as_pandas, listed_cells, names_table, read_cells
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """Three views of the same rows."""
+
+    fractions: pd.DataFrame
+    rows: pd.DataFrame
+    """As the user wrote them."""
+    labels: pd.DataFrame
+    """A table's own IDs and formulas."""
+    notes: tuple[str, ...] = ()
+
+
+def read_compositions(source: Any, **how: Any) -> pd.DataFrame:
+    """Element fractions, a row for each row of a table, or for each formula or dict of shares.
+
+    The keywords are `read_table`'s.
+    """
+    listing = read_listing(source, Reading(**how))
+    progress.note(*listing.notes)
+    return listing.fractions
+
+
+def read_listing(source: Any, how: Reading, familiar: Collection[str] = ()) -> Listing:
+    """`familiar` are the elements of the table that these compositions will be set beside."""
+    if isinstance(source, Measurements):
+        fractions = source.compositions.copy()
+        return Listing(fractions, fractions, source.labels.reindex(fractions.index))
+    if isinstance(source, str) and not names_table(source):
+        # A lone formula's error needs no row and column.
+        parse_formula(without_labels(source)[0], how.keep, familiar)
+        source = [source]
+    frame, from_file = as_pandas(source), names_table(source)
+    if from_file:
+        tables = [without_summaries(cells) for cells in read_cells(source, how.sheet, how.named)]
+    elif frame is not None:
+        tables = read_cells(frame)
+    else:
+        tables = [listed_cells(source)]
+        # Every key of a dict is meant as an element, so none is passed over as another column.
+        keys = () if tables[0].names == ["formula"] else tables[0].names
+        how = replace(how, formula=None, elements=how.elements or keys, ignore=(), where={})
+
+    parts, notes = [], []
+    for whole in tables:
+        # Rows are numbered here, since a frame's own index may repeat.
+        numbered = replace(whole, columns=[*whole.columns, np.arange(len(whole))])
+        chosen = selected(numbered, how.where)
+        cells = replace(chosen, columns=chosen.columns[:-1])
+        roles = assign_roles(cells, how, find_target=False)
+        read = read_fractions(cells, roles.composition, how, np.zeros(len(cells), bool), familiar)
+        sound, skipped = cells.sound_rows(how.skip_bad_rows)
+        notes += [*cells.notes, *read.notes, *skipped, *roles.passed_over()]
+        fractions = read.table.set_axis(cells.lines)[sound]
+        if frame is not None:
+            rows = frame.iloc[chosen.columns[-1][sound]]
+        elif from_file or not how.elements:
+            # Other columns stay as they were typed: a sample named 007 is not the number 7.
+            shares = () if isinstance(roles.composition, int) else roles.composition
+            rows = cells.frame(range(len(cells.names)), shares).set_axis(cells.lines)[sound]
+        else:
+            rows = fractions
+        is_table = from_file or frame is not None
+        labels = rows.iloc[:, roles.having("label", "formula") * is_table]
+        parts.append((fractions, rows, labels.loc[:, ~labels.columns.duplicated()]))
+    fractions, rows, labels = (
+        pd.concat(frames, ignore_index=from_file) for frames in zip(*parts, strict=True)
+    )
+    return Listing(fractions.fillna(0.0), rows, labels, tuple(notes))
+
+
+def with_labels(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """A result, then its input's own IDs and formulas."""
+    named = [str(name).strip() != "" and name not in table.columns for name in labels.columns]
+    return pd.concat([table, labels.loc[:, named].set_axis(table.index)], axis=1)
