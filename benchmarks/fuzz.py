@@ -26,6 +26,7 @@ from fuzz_run_folder import make_run, read_run
 from fecomn_r.chemistry.elements import symbols
 from fecomn_r.chemistry.formulas import format_formula, parse_formula
 from fecomn_r.errors import FecomnError, InputError
+from fecomn_r.progress import quiet
 from fecomn_r.tables.compositions import read_compositions
 from fecomn_r.tables.features import read_properties
 from fecomn_r.tables.reading import read_table
@@ -160,6 +161,7 @@ TARGETS: dict[str, Target] = {
 """For each reader, what makes an input, and what reads it from a file and checks the result."""
 
 
+@quiet()
 def fuzz(target: str, seconds: float, seed: int) -> int:
     make, read = TARGETS[target]
     rng, outcomes = random.Random(seed), Counter[str]()

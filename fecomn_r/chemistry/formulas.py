@@ -53,6 +53,7 @@ _SURELY_MISSPELT = re.compile(r"..(?:[0-9]*\.|[0-9]{2})|CO[0-9]*O")
 _LABEL = re.compile(
     r"^[A-Z]{2,}s? +|[ _-]+[A-Z]{2,}s?$| *\([A-Z]{2,}s?(?:-?[0-9]{2,})?\)$|(?<=[0-9])N[A-Z]s$"
 )
+_LABEL_SIGN = re.compile("[A-Z][A-Z]")
 _POINT_BEFORE_WATER = re.compile(r"(?<![O0-9])[1-9][0-9]*\.[0-9]+H2O$")
 
 
@@ -93,12 +94,15 @@ def all_amounts(
     ):
         if symbol not in known:
             raise _refusal(text, f"holds {symbol}, which is no element up to Cm.{_hint(formula)}")
-        is_open = unknown or factor is None
-        amount = math.nan if is_open else factor * (_value(number) if number else 1.0)  # type: ignore[operator]
-        amounts[symbol] = amounts.get(symbol, 0.0) + amount
-        if symbol not in UNCOUNTED or symbol in keep:
-            if is_open:
+        counts = symbol not in UNCOUNTED or symbol in keep
+        if unknown or factor is None:
+            if counts:
                 raise _refusal(text, f"leaves the amount of {symbol} open. Give it as a number.")
+            amounts[symbol] = math.nan
+            continue
+        amount = factor * _value(number) if number else factor
+        amounts[symbol] = amounts.get(symbol, 0.0) + amount
+        if counts:
             total += amount
     if total == 0:
         raise _refusal(text, "holds no element that counts. O and H count only with --keep.")
@@ -109,7 +113,7 @@ def all_amounts(
 
 def without_labels(text: str) -> tuple[str, list[str]]:
     """A formula apart from the acronyms around it, such as (BSCF), NPs or LDH, and those."""
-    if len(text) > limits.FORMULA_LENGTH or (_PLAIN.fullmatch(text) and text[-1:] not in ")s"):
+    if len(text) > limits.FORMULA_LENGTH or not _LABEL_SIGN.search(text):
         return text, []
     rest, labels = " ".join(text.split()), []
     while found := next((at for at in _LABEL.finditer(rest) if _is_label(at)), None):

@@ -158,6 +158,12 @@ class Cells:
                     self.problems.append((row, column, f"{quoted(cell)} {error}"))
         return values
 
+    def chemistry(self, column: int) -> list[str]:
+        """A column of formulas or symbols. "Na" is sodium, but "NA" is an empty cell."""
+        return [
+            "" if is_missing(c) and c != "Na" else str(c) for c in self.columns[column].tolist()
+        ]
+
     def frame(self, columns: Sequence[int], numeric: Collection[int] = ()) -> pd.DataFrame:
         """Some columns under their headers, as they were typed unless `numeric`."""
         rows = np.arange(len(self))

@@ -14,7 +14,6 @@ from fecomn_r.tables import shares
 from fecomn_r.tables.cells import Cells
 from fecomn_r.tables.layout import Layout
 from fecomn_r.tables.names import says_mass
-from fecomn_r.tables.numbers import is_missing
 from fecomn_r.tables.options import Reading
 
 
@@ -90,11 +89,7 @@ def read_fractions(
 def _from_formulas(
     cells: Cells, column: int, how: Reading, may_be_blank: np.ndarray, familiar: Collection[str]
 ) -> tuple[pd.DataFrame, list[str]]:
-    # "Na" is sodium, but "NA" and "NaN" are how programs write an empty cell.
-    written = [
-        "" if is_missing(c) and c != "Na" else str(c) for c in cells.columns[column].tolist()
-    ]
-    kind, texts = pd.factorize(np.array(written, object))
+    kind, texts = pd.factorize(np.array(cells.chemistry(column), object))
     formulas, labels = zip(*map(without_labels, texts), strict=True)
 
     def parse(formula: str, known: Collection[str]) -> dict[str, float] | str:
@@ -128,7 +123,7 @@ def _from_formulas(
     owner = np.arange(len(rows)).repeat([len(own) for own in rows])
     amounts[owner, positions] = [value for own in rows for value in own.values()]
     # Shares like Fe0.2Co0.8 or Fe20Co80 name an oxide's metals, and leave its oxygen open.
-    shorthand = ((amounts % 1 > 0) | (amounts > 20)).any(axis=1)
+    shorthand = ((amounts != amounts.round()) & ~np.isnan(amounts) | (amounts > 20)).any(axis=1)
     for i in np.flatnonzero(np.isin(elements, list({*UNCOUNTED} - {*how.keep}))).tolist():
         amounts[shorthand & (amounts[:, i] == 0), i] = np.nan
     return pd.DataFrame(amounts[kind], columns=list(elements)), notes

@@ -91,6 +91,11 @@ def says_share(name: str) -> bool:
     return others <= _SHARE and bool(others & _AMOUNT or ("at" in others and "%" in name))
 
 
+def says_amount(name: str) -> bool:
+    """The same of a column whose element stands in another, like `share A` or `x1`."""
+    return "%" in name or bool(set(words(name)) & {*_AMOUNT, "x", "ratio", "conc", "concentration"})
+
+
 def says_mass(name: str) -> bool:
     """Whether a name, a unit or a label over several columns says that shares are by mass."""
     if element := element_in(name):
@@ -155,7 +160,7 @@ def is_error_of(name: str, target: str) -> bool:
 
 def failure(cell: object) -> str:
     """`failed` for a word to that effect, `>` or `<` for a bound like >600, or else nothing."""
-    found = isinstance(cell, str) and _FAILED.fullmatch(cell)
+    found = isinstance(cell, str) and _FAILED.fullmatch(unicodedata.normalize("NFKC", cell))
     return {"≥": ">", "≤": "<", None: "failed"}.get(found[1], found[1]) if found else ""
 
 

@@ -7,6 +7,7 @@ out. Where two readings both hold, the user is asked.
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Roles:
     """Why that column is the target."""
     error: int | None = None
 
-    @property
+    @cached_property
     def all(self) -> list[str]:
         """Each column's role, in the table's order."""
         given = _composition_roles(self.composition) | {self.target: "target", self.error: "error"}

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -23,19 +24,24 @@ _SUMMARY = re.compile(
 def without_summaries(cells: Cells) -> Cells:
     """Leave out the rows marked avg, std, total and so on, wherever they stand."""
     averages, others = np.zeros((2, len(cells)), bool)
-    for name, column in zip(cells.names, cells.columns, strict=True):
-        texts = list(map(str, column)) if column.dtype == object else []
+    for i, (name, column) in enumerate(zip(cells.names, cells.columns, strict=True)):
+        texts = [normalize("NFKC", str(cell)) for cell in column] if column.dtype == object else []
         if not any(map(_SUMMARY.search, {text for text in texts if not text[-1:].isdigit()})):
             continue
         marks = [_SUMMARY.search(text) for text in texts]
         rest = [t for t, mark in zip(texts, marks, strict=True) if not (mark or is_missing(t))]
         kinds = {mark.lastindex for mark in marks if mark}
         # Among words, or in a remark, "average" describes a sample. Among numbers it replaces one.
-        is_prose = 2 * sum(t[1:].isalpha() and not is_compound(t) for t in rest) > len(rest)
+        is_prose = 2 * sum(t[2:].isalpha() and not is_compound(t) for t in rest) > len(rest)
         is_remark = re.search("note|comment|remark", " ".join(words(name)))
-        if {1, 2} <= kinds or not (is_prose or is_remark):
-            averages |= [bool(mark and mark[1]) for mark in marks]
-            others |= [bool(mark and not mark[1]) for mark in marks]
+        if (is_prose or is_remark) and not {1, 2} <= kinds:
+            # The last rows still summarise, if the word is the first thing in them.
+            end = len(marks)
+            while end and marks[end - 1] and all(is_missing(c[end - 1]) for c in cells.columns[:i]):
+                end -= 1
+            marks[:end] = [None] * end
+        averages |= [bool(mark and mark[1]) for mark in marks]
+        others |= [bool(mark and not mark[1]) for mark in marks]
     # A table of nothing but means and their spreads has its measurements in the means.
     skipped = others if (averages | others).all() else averages | others
     if skipped.all() or not skipped.any():

@@ -14,7 +14,6 @@ from fecomn_r.errors import InputError
 from fecomn_r.results import Floats
 from fecomn_r.tables import names
 from fecomn_r.tables.cells import SAMPLE, Cells, counted
-from fecomn_r.tables.numbers import is_missing
 from fecomn_r.tables.options import Reading
 
 TOLERANCE = 0.03
@@ -58,31 +57,31 @@ def find_shares(cells: Cells, free: Sequence[int], how: Reading) -> tuple[Shares
 
     def rank(own: Shares) -> tuple[bool, bool, int, float]:
         total, count, error = sums.fit(own)
-        adds_up = 2 * count >= sums.in_use and not how.balance
-        # A column is left out only if that halves the error, and never for rounding noise.
-        return adds_up and total in (1, 100), adds_up, count * adds_up, -error * 0.5 ** len(own)
+        if 2 * count >= sums.in_use and not how.balance:
+            # A column is left out only if that halves the error, and never for rounding noise.
+            return total in (1, 100), True, count, -error * 0.5 ** len(own)
+        # With no sum to go by, a number beside a symbol must be called an amount.
+        said = all(isinstance(e, str) or names.says_amount(cells.names[i]) for i, e in own.items())
+        return False, False, said, len(own)
 
     ranks = [rank(own) for own in choices]
-    whole, adds_up, *_ = top = max(ranks)
-    if not adds_up:
-        best = max(choices, key=lambda own: len([i for i in own if i not in named or i in sure]))
-        best = {i: e for i, e in best.items() if i not in named or _is_written_as(cells, i, best)}
-        unsure = [i for i in best if i in named and i not in sure and not sums.is_additive(i)]
-        open_columns = [i for i in unsure if len(unsure) < len(best) and np.median(sums[i]) <= 100]
-        dropped = unsure if len(unsure) < len(best) else []
-        return {i: e for i, e in best.items() if i not in dropped}, False, open_columns
-
+    whole, adds_up, plausible, _ = top = max(ranks)
     best = choices[ranks.index(top)]
     rivals = [
         own
-        for own, (same, *_) in zip(choices, ranks, strict=True)
-        if same and {*own.values()} == {*best.values()} and len(own) > 1
+        for own, other in zip(choices, ranks, strict=True)
+        if other[:2] == top[:2] and {*own.values()} == {*best.values()} and len(own) > 1
     ]
     atomic = [own for own in rivals if not names.says_mass(cells.names[min(own)])] or rivals
-    if any(not set(own) & set(atomic[0]) for own in atomic):
+    if plausible and any(not set(own) & set(atomic[0]) for own in atomic):
         raise _two_sets(cells, sorted({*chain(*atomic)}))
     best = best if best in atomic or not atomic else atomic[0]
-    return _with_additives(cells, best, named, sums, whole)
+    if adds_up:
+        return _with_additives(cells, best, named, sums, whole)
+    best = {i: e for i, e in best.items() if i not in named or _is_written_as(cells, i, best)}
+    unsure = [i for i in best if i in named and i not in sure and not sums.is_additive(i)]
+    unsure *= len(unsure) < len(best)
+    return {i: e for i, e in best.items() if plausible and i not in unsure}, False, unsure
 
 
 def _with_additives(
@@ -127,7 +126,7 @@ def settled(cells: Cells, composition: int | Shares, columns: Sequence[int]) -> 
     if not columns:
         return composition
     sums, added = _Sums(cells, columns), _named(cells, columns)
-    unclear = [i for i in columns if len(added[i]) == 1 and not sums.is_additive(i)]
+    unclear = [i for i in columns if not sums.is_additive(i)]
     if isinstance(composition, int):
         unclear, option = list(columns), "write it into the formulas"
     elif not unclear:
@@ -301,7 +300,8 @@ def _slots(cells: Cells, free: Sequence[int]) -> Iterator[Shares]:
     text = [i for i in free if cells.columns[i].dtype == object]
     known = {i: [str(cell).strip() in symbols() for cell in cells.sample(i)] for i in text}
     naming = [i for i in text if 2 * sum(known[i]) > len(known[i])]
-    numeric = [i for i in free if naming and cells.is_numeric(i)]
+    own_columns = [i for i in _named(cells, free) if not names.is_doubtful(cells.names[i])]
+    numeric = [i for i in free if naming and i not in own_columns and cells.is_numeric(i)]
     groups: dict[object, Shares] = defaultdict(dict)
     for column in naming:
         own = set(names.words(cells.names[column]))
@@ -312,17 +312,15 @@ def _slots(cells: Cells, free: Sequence[int]) -> Iterator[Shares]:
                 groups[frozenset(theirs - own)][i] = column
             if abs(i - column) == 1 and not names.overpotential_rank(cells.names[i]):
                 groups[i - column][i] = column
-    yield from (own for own in groups.values() if len({*own.values()}) == len(own))
+    for pairs in groups.values():
+        is_alone = len(pairs) == 1 and not names.says_amount(cells.names[min(pairs)])
+        if len({*pairs.values()}) == len(pairs) and not is_alone:
+            yield pairs
 
 
 def _symbols_in(cells: Cells, column: int) -> np.ndarray:
     """A column of element symbols. Its empty and wrong cells come back empty."""
-    held = np.array(
-        [
-            "" if is_missing(c) and c != "Na" else str(c).strip().title()
-            for c in cells.columns[column]
-        ]
-    )
+    held = np.array([text.strip().title() for text in cells.chemistry(column)])
     for row in np.flatnonzero(~np.isin(held, ["", *symbols()])).tolist():
         why = f"{quoted(cells.columns[column][row])} is not an element's symbol."
         cells.problems.append((row, column, why))

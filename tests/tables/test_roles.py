@@ -61,10 +61,11 @@ def test_for_every_symbol_alike(symbol):
     [
         ("volts_column.csv", "V"),
         ("Fe,Co,U,OP\n40,59.2,1.5,300\n20,78.9,1.55,320\n70,29.4,1.6,370\n", "U"),
+        ("Fe,Co,Ru,OP\n40,60,8.1,300\n20,80,7.7,320\n70,30,8.3,370\n", "Ru"),
         ("Fe,Co,N,OP\n40,60,2,300\n20,80,3,320\n70,30,2,370\n", "N"),
     ],
 )
-def test_a_letter_that_adds_up_both_ways_is_asked_about(table_of, source, column):
+def test_a_column_that_adds_up_both_ways_is_asked_about(table_of, source, column):
     path = table_of(source)
     assert f'--elements "Fe,Co,{column}"' in refusal(path)
     assert f'--ignore "{column}"' in refusal(path)
@@ -258,3 +259,11 @@ def test_two_capitals_are_two_elements_where_no_other_reading_holds():
     assert fr.read_compositions(["BiSI", "FeS", "NaI"]).loc[0, "I"] == 1 / 3
     for slip in ("NiCO2O4", "Fe70CO30", "Fe0.5CO0.5"):
         assert "Co" in refusal([slip, "FeCO3"], reader=fr.read_compositions)
+
+
+def test_with_no_sum_to_go_by_nothing_is_guessed(table_of):
+    beside = table_of("Fe,Co,support,loading,OP\n1,2,Ni,3,400\n4,1,Ti,5,380\n")
+    assert fr.read_table(beside, normalize=True).elements == ["Fe", "Co"]
+    twice = table_of("Fe XRF,Co XRF,Fe ICP,Co ICP,OP\n1,2,2,3,400\n4,1,5,2,380\n")
+    assert "--elements" in refusal(twice, normalize=True)
+    assert '--ignore "K"' in refusal(table_of("Fe,Co,K,OP\n1,2,298,4\n4,1,323,3\n"), normalize=True)

@@ -19,6 +19,7 @@ def refusal(*arguments, reader=fr.read_table, **options):
     [
         ("summary_rows.csv", 7, 8),
         ("id,Fe,Co,OP\nMean,35,65,390\nS1,20,80,400\nS1_sd,1,1,3\nS2,50,50,380\n", 2, 2),
+        ("name,Fe,Co,OP\nalpha,20,80,400\nbeta,50,50,380\nMean,35,65,390\nTotal,,,780\n", 2, 2),
         ("formula,kind,OP\nFeCo,mean,400\nFeCo,SD,3\nFeNi,mean,380\nFeNi,SD,4\n", 2, 2),
     ],
 )
