@@ -27,5 +27,5 @@ def numerical_failure(model: str) -> Iterator[None]:
         yield
     except FecomnError:
         raise
-    except (ArithmeticError, ValueError) as error:
+    except (ArithmeticError, ValueError, RuntimeError) as error:
         raise FitError(f"{model} could not be fitted ({type(error).__name__}: {error}).") from error

@@ -53,7 +53,7 @@ _SURELY_MISSPELT = re.compile(r"..(?:[0-9]*\.|[0-9]{2})|CO[0-9]*O")
 _LABEL = re.compile(
     r"^[A-Z]{2,}s? +|[ _-]+[A-Z]{2,}s?$| *\([A-Z]{2,}s?(?:-?[0-9]{2,})?\)$|(?<=[0-9])N[A-Z]s$"
 )
-_LABEL_SIGN = re.compile("[A-Z][A-Z]")
+_TWO_CAPITALS = re.compile("[A-Z][A-Z]")
 _POINT_BEFORE_WATER = re.compile(r"(?<![O0-9])[1-9][0-9]*\.[0-9]+H2O$")
 
 
@@ -76,7 +76,7 @@ def all_amounts(
     if len(text) > limits.FORMULA_LENGTH:
         raise _refusal(text, f"is longer than the limit of {limits.FORMULA_LENGTH} characters.")
     formula = text if _PLAIN.fullmatch(text) else _respelled(text)
-    if _is_miscased(formula, familiar):
+    if (_TWO_CAPITALS.search(formula)) and _is_miscased(formula, familiar):
         raise _refusal(text, f"has two capitals where one element is likely.{_hint(formula)}")
     if formula.endswith("H2O") and _POINT_BEFORE_WATER.search(formula):
         raise _refusal(text, 'has a point that may mean a hydrate. Write that like "CoCl2·6H2O".')
@@ -113,7 +113,7 @@ def all_amounts(
 
 def without_labels(text: str) -> tuple[str, list[str]]:
     """A formula apart from the acronyms around it, such as (BSCF), NPs or LDH, and those."""
-    if len(text) > limits.FORMULA_LENGTH or not _LABEL_SIGN.search(text):
+    if len(text) > limits.FORMULA_LENGTH or not _TWO_CAPITALS.search(text):
         return text, []
     rest, labels = " ".join(text.split()), []
     while found := next((at for at in _LABEL.finditer(rest) if _is_label(at)), None):
@@ -137,7 +137,7 @@ def _is_miscased(formula: str, familiar: Collection[str]) -> bool:
         return bool(_CAPITALS.search(formula) or _RARER_CAPITALS.search(formula))
     if " " in formula and _RARER_WORD.search(formula):
         return True
-    return bool(_CAPITALS.search(formula)) and any(
+    return any(
         not set(pair[0]) <= set(familiar) or _SURELY_MISSPELT.match(formula, pair.start())
         for pair in _CAPITALS.finditer(formula)
     )

@@ -30,7 +30,6 @@ FEWEST_MEASUREMENTS = 5
 COLUMNS = ADDED_BY_SUGGEST
 
 
-@numerical_failure("The Gaussian process")
 def suggest(
     data: Table | Measurements,
     n: int = 10,
@@ -68,7 +67,7 @@ def suggest(
     excess = excess_of(data.errors)
     z_excess = None if excess is None else excess * slope
     # Fitted on first use, so that refusals come first.
-    guide = cache(lambda: GaussianProcess.fit(x, z, z_excess))
+    guide = cache(lambda: _fit(x, z, z_excess))
 
     def unmade(points: Floats) -> Integers:
         firsts = first_of_each(points)
@@ -119,6 +118,11 @@ def suggest(
     )
     frame.attrs = {"notes": notes}
     return frame
+
+
+def _fit(x: Floats, y: Floats, excess: Floats | None) -> GaussianProcess:
+    with numerical_failure("The Gaussian process"):
+        return GaussianProcess.fit(x, y, excess)
 
 
 def _check(data: Measurements, n: int, seed: int) -> None:
@@ -191,7 +195,7 @@ def predict_with_margin(
     x: Floats, y: Floats, chosen: Floats, excess: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """Predictions, and conformal margins that widen with the model's own uncertainty."""
-    model = GaussianProcess.fit(x, y, excess)
+    model = _fit(x, y, excess)
     residuals, deviations = model.held_out(x, y)
     deviations = deviations if excess is None else np.hypot(deviations, excess)
     # Replicates are not independent evidence, so each composition has the same say.

@@ -1,6 +1,6 @@
 """From shares or formulas to atomic fractions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,38 +90,42 @@ def _from_formulas(
     cells: Cells, column: int, how: Reading, may_be_blank: np.ndarray, familiar: Collection[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     kind, texts = pd.factorize(np.array(cells.chemistry(column), object))
-    formulas, labels = zip(*map(without_labels, texts), strict=True)
+    # Flat lists: a dict kept for each formula would keep the garbage collector busy.
+    owners: list[int] = []
+    symbols: list[str] = []
+    values: list[float] = []
+    labels: list[str] = []
 
-    def parse(formula: str, known: Collection[str]) -> dict[str, float] | str:
-        try:
-            return all_amounts(formula, how.keep, known) if formula else {}
-        except InputError as error:
-            return str(error)
+    def parse(numbers: Iterable[int], known: Collection[str]) -> dict[int, str]:
+        refused = {}
+        for i in numbers:
+            formula, own = without_labels(texts[i])
+            try:
+                found = all_amounts(formula, how.keep, known)
+            except InputError as error:
+                refused[i] = str(error) if formula else ""
+                continue
+            owners.extend([i] * len(found))
+            symbols.extend(found)
+            values.extend(found.values())
+            labels.extend(own)
+        return refused
 
-    parsed = [parse(formula, familiar) for formula in formulas]
+    # A second try knows the elements of the other formulas.
+    doubted = parse(range(len(texts)), familiar)
+    refused = parse(doubted, {*familiar, *symbols}) if doubted else {}
+    for row in np.flatnonzero(np.isin(kind, list(refused))).tolist():
+        if refused[kind[row]] or not may_be_blank[row]:
+            cells.problems.append((row, column, refused[kind[row]] or "the formula is missing."))
     notes = []
-    if refused := [i for i, own in enumerate(parsed) if isinstance(own, str)]:
-        seen = set(familiar).union(*(own for own in parsed if isinstance(own, dict)))
-        for i in refused:
-            parsed[i] = parse(formulas[i], seen)
-        if doubted := [quoted(formulas[i]) for i in refused if isinstance(parsed[i], dict)]:
-            notes.append(
-                f"Read each capital as an element of its own in {', '.join(doubted[:20])}."
-            )
-    for row in np.flatnonzero(
-        np.isin(kind, refused) | (texts == "")[kind] & ~may_be_blank
-    ).tolist():
-        if isinstance(why := parsed[kind[row]] or "the formula is missing.", str):
-            cells.problems.append((row, column, why))
-    if found := list(dict.fromkeys(label for own in labels for label in own)):
-        shown = ", ".join(map(quoted, found[:12]))
+    if shown := ", ".join([quoted(texts[i]) for i in doubted if i not in refused][:20]):
+        notes.append(f"Read each capital as an element of its own in {shown}.")
+    if shown := ", ".join([quoted(label) for label in dict.fromkeys(labels)][:12]):
         notes.append(f"Took these for labels, and left them off the formulas: {shown}.")
 
-    rows = [own if isinstance(own, dict) else {} for own in parsed]
-    positions, elements = pd.factorize(np.array([name for own in rows for name in own], object))
-    amounts = np.zeros((len(rows), len(elements)))
-    owner = np.arange(len(rows)).repeat([len(own) for own in rows])
-    amounts[owner, positions] = [value for own in rows for value in own.values()]
+    positions, elements = pd.factorize(np.array(symbols, object))
+    amounts = np.zeros((len(texts), len(elements)))
+    amounts[owners, positions] = values
     # Shares like Fe0.2Co0.8 or Fe20Co80 name an oxide's metals, and leave its oxygen open.
     shorthand = ((amounts != amounts.round()) & ~np.isnan(amounts) | (amounts > 20)).any(axis=1)
     for i in np.flatnonzero(np.isin(elements, list({*UNCOUNTED} - {*how.keep}))).tolist():
