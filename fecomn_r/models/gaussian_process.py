@@ -182,7 +182,6 @@ def _pooled(fractions: Floats, y: Floats, excess: Floats | None) -> tuple[np.nda
 def _centre_of(fractions: Floats) -> Integers:
     """Each row's centre. Where there are too many, the one farthest from the others goes first."""
     distinct, centre = np.unique(fractions.round(9), axis=0, return_inverse=True)
-    centre = centre.ravel()
     if len(distinct) <= CENTRES:
         return centre
     roots = np.sqrt(distinct)

@@ -38,7 +38,7 @@ def ternary(plate):
         compared="table2",
         marks={"elsewhere": {"Fe": 0.5, "Mn": 0.5}},
     )
-    return replace(run, chapter=chapter)
+    return replace(run, read_chapter=lambda: chapter)
 
 
 def _run(table, **options):
