@@ -19,6 +19,7 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from fecomn_r.discovery.suggest import predict_with_margin, suggest
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.gaussian_process import GaussianProcess
 from fecomn_r.tables.reading import read_table
 
@@ -101,7 +102,9 @@ def error():
         x, y = data.compositions.to_numpy(), data.target.to_numpy()
         squares, start = [], time.process_time()
         for train, test in KFold(10, shuffle=True, random_state=0).split(x):
-            squares += [*(GaussianProcess.fit(x[train], y[train]).predict(x[test]) - y[test]) ** 2]
+            squares += [
+                *(GaussianProcess.fit(Examples(x, y).take(train)).predict(x[test]) - y[test]) ** 2
+            ]
         rmse, seconds = np.sqrt(np.mean(squares)), (time.process_time() - start) / 10
         print(f"{name}: RMSE {rmse:.1f} mV (sd {y.std():.1f} mV), {seconds:.3f} s a fold")
 

@@ -28,7 +28,7 @@ from fecomn_r.chemistry.formulas import format_formula, parse_formula
 from fecomn_r.errors import FecomnError, InputError
 from fecomn_r.progress import quiet
 from fecomn_r.tables.compositions import read_compositions
-from fecomn_r.tables.features import read_properties
+from fecomn_r.tables.properties import read_properties
 from fecomn_r.tables.reading import read_table
 from fecomn_r.tables.writing import to_csv
 

@@ -25,8 +25,8 @@ import psutil
 import fecomn_r as fr
 from fecomn_r.chemistry.grid import Grid
 from fecomn_r.machine import usable_jobs
-from fecomn_r.models.algorithms import r_facts
 from fecomn_r.models.forest import grow_forest
+from fecomn_r.r.pool import r_facts
 
 FECOMN = shutil.which("fecomn", path=Path(sys.executable).parent)
 PEERS = Path(__file__).with_name("peers.py")
@@ -115,8 +115,8 @@ def forest_run():
 def screen(options):
     run, grid = forest_run(), Grid.create(SIX, 0.02)
     points = grid.frame(grid.points(np.arange(grid.size)))
-    x = run.predictor.describer.matrix(points.to_numpy(), grid.elements)
-    recipe, training, y = run.benchmark.recipe("RF"), run.benchmark.matrix("RF"), run.data.target
+    x = run.predictor.matrix(points)
+    recipe, training, y = run.benchmark.recipe("RF"), run.predictor.examples.x, run.data.target
     np.savez("screen.npz", x=x, training=training, y=y, mtry=recipe.params["mtry"])
     found = in_turn(
         options.rounds,
@@ -177,17 +177,26 @@ def scaling(options):
     for rows in options.rows:
         table, run = f"simulated{rows}.csv", f"run{rows}"
         simulated_table(rows).to_csv(table, index=False)
+        simulated_table(rows + 1).to_csv(f"new_{table}", index=False)
         for name, arguments in {
             "features": [table],
             "run": [table, "--no-cache", "--out", run],
             "crosscheck": [table],
             "predict": [run, table],
             "screen": [run],
-            "validate": [run, table],
+            "validate": [run, f"new_{table}"],
             "suggest": [table],
         }.items():
             command = timed(FECOMN, name, *arguments)
-            api = timed(sys.executable, PEERS, "api", name, table, run, inner=True)
+            api = timed(
+                sys.executable,
+                PEERS,
+                "api",
+                name,
+                arguments[-1] if name == "validate" else table,
+                run,
+                inner=True,
+            )
             print(f"| {name}, {rows:,} rows | {command} | API: {api} | |", flush=True)
         print(f"| (the winner at {rows:,} rows is {fr.load(run).algorithm}) | | | |")
 

@@ -21,6 +21,6 @@ from .runs.loading import load_benchmark as load_benchmark
 from .runs.pipeline import run as run
 from .runs.run import Run as Run
 from .tables.compositions import read_compositions as read_compositions
-from .tables.features import descriptors as descriptors
 from .tables.measurements import Measurements as Measurements
+from .tables.properties import descriptors as descriptors
 from .tables.reading import read_table as read_table

@@ -9,8 +9,6 @@ from typing import Any
 
 import platformdirs
 
-from fecomn_r.errors import InputError
-
 _lock = threading.Lock()
 _limits: list[Any] = []
 
@@ -46,10 +44,6 @@ def one_blas_thread() -> Iterator[None]:
 
 def usable_jobs(jobs: int | None) -> int:
     """`jobs`, or every core that affinity and container quotas allow."""
-    if jobs is None:
-        from joblib import cpu_count
+    from joblib import cpu_count
 
-        return cpu_count()
-    if jobs < 1:
-        raise InputError(f"--jobs must be 1 or more, not {jobs}.")
-    return jobs
+    return jobs or cpu_count()

@@ -18,6 +18,10 @@ def quiet(silent: bool = True) -> Iterator[None]:
         _quiet.reset(token)
 
 
+def is_quiet() -> bool:
+    return _quiet.get()
+
+
 def note(*lines: str) -> None:
     if lines and not _quiet.get():
         print(*lines, sep="\n", file=sys.stderr, flush=True)

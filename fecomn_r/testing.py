@@ -8,7 +8,6 @@ two differ.
 import json
 import os
 import tempfile
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from fecomn_r.config import TABLE
 from fecomn_r.errors import InputError
 from fecomn_r.models.benchmark import Benchmark, benchmark
 from fecomn_r.parity import export, forests
@@ -29,7 +29,6 @@ from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats
 from fecomn_r.runs.folder import save_benchmark
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.options import Reading
 from fecomn_r.tables.reading import read_table
 from fecomn_r.tables.sources import Table
 
@@ -113,7 +112,7 @@ def assert_trees_match(data: Data, *, ntree: int = 500, **options: Any) -> None:
 def assert_matches_caret(data: Data, *, cores: int = 1, **options: Any) -> None:
     """`caret::train` gives the scores that `benchmark(data, **options)` does."""
     result = benchmark(data, cache=False, **options)
-    if all(algorithm.language != "R" for algorithm in result.algorithms.values()):
+    if not any(algorithm.in_caret for algorithm in result.algorithms.values()):
         raise InputError("caret has none of these algorithms. Name one that runs in R.")
     with tempfile.TemporaryDirectory() as scratch:
         replay = run_replay(save_benchmark(result, Path(scratch, "run")), cores)
@@ -180,7 +179,7 @@ def assert_matches_stored(
 
 
 def _problem(data: Data, **options: Any) -> Problem:
-    how = {own.name: options.pop(own.name) for own in fields(Reading) if own.name in options}
+    how = {name: options.pop(name) for name in TABLE if name in options}
     return Problem.create(read_table(data, **how), **options)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -37,12 +38,10 @@ class Grid:
         step: float,
         bounds: Bounds | None = None,
         max_elements: int | None = None,
-    ) -> "Grid":
+    ) -> Self:
         """Check the options, and refuse a grid with nothing on it."""
         ordered = by_atomic_number(elements)
         divisions = _divisions(step)
-        if max_elements is not None and max_elements < 1:
-            raise InputError(f"--max-elements must be 1 or more, not {max_elements}.")
         low, high = checked_bounds(ordered, bounds)
         grid = cls(
             tuple(ordered),
@@ -109,18 +108,6 @@ class Grid:
         missing = self.divisions - parts.sum(axis=1, keepdims=True)
         rank = np.argsort(np.argsort(parts - exact, axis=1, kind="stable"), axis=1)
         return (parts + (rank < missing)) / self.divisions
-
-    def neighbours(self, fractions: Floats) -> Floats:
-        """The grid points reached from these by moving one part, or a whole share, elsewhere."""
-        parts = np.rint(fractions * self.divisions).astype(np.int64)
-        row, giver = np.nonzero(parts)
-        n = len(self.elements)
-        row, giver, taker = row.repeat(n), giver.repeat(n), np.tile(np.arange(n), len(row))
-        change = np.eye(n, dtype=np.int64)[taker] - np.eye(n, dtype=np.int64)[giver]
-        whole = change * parts[row, giver][:, None]
-        moved = pd.DataFrame(np.vstack([parts[row] + change, parts[row] + whole]))
-        found = moved.drop_duplicates().to_numpy() / self.divisions
-        return found[self.contains(found)]
 
     def frame(self, fractions: Floats) -> pd.DataFrame:
         return pd.DataFrame(fractions, columns=list(self.elements))

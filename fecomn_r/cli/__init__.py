@@ -10,7 +10,6 @@ from typing import Annotated
 import typer
 
 from fecomn_r.cli import fitting, runtime, using
-from fecomn_r.cli.options import grouped
 from fecomn_r.errors import FecomnError
 
 app = typer.Typer(
@@ -22,9 +21,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (fitting.reproduce, fitting.run, fitting.benchmark, fitting.crosscheck):
-    app.command()(grouped(command))
+    app.command()(command)
 for use in (using.features, using.predict, using.screen, using.validate, using.suggest):
-    app.command()(grouped(use))
+    app.command()(use)
 app.add_typer(runtime.app, name="runtime")
 
 

@@ -1,9 +1,8 @@
-"""The options that several commands share."""
+"""How each option of `Config` is spelt on the command line, and those that only commands have."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -11,172 +10,100 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from fecomn_r import config, progress
 from fecomn_r.errors import FitError, InputError
 
-_READING, _MODELS, _COMPUTING = "Reading the table", "Models", "Computing"
-
-Tables = Annotated[
-    list[str],
-    Argument(
-        metavar="TABLE...",
-        help="A CSV, text or workbook file, several of one campaign, or a name such as plate-3496.",
-    ),
-]
+_TABLES = "A CSV, text or workbook file, several of one campaign, or a name such as plate-3496."
+Tables = Annotated[list[str], Argument(metavar="TABLE...", help=_TABLES)]
 RunFolder = Annotated[Path, Argument(help="A folder written by run or reproduce.", readable=False)]
-
-
-def _reading(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel=_READING)
-
-
-def _switch(name: str, text: str) -> Any:
-    return Option(name, help=text, rich_help_panel=_READING)
-
-
-@dataclass
-class Compositions:
-    """Lists, even where one value is right, so that a second is refused and not dropped."""
-
-    sheet: Annotated[list[str] | None, _reading("NAME", "The workbook's sheet. Repeatable.")] = None
-    formula: Annotated[list[str] | None, _reading("COLUMN", "The column of formulas.")] = None
-    elements: Annotated[list[str] | None, _reading("Fe,Co,Mn", "The element columns.")] = None
-    balance: Annotated[list[str] | None, _reading("Ni", "This element is the rest.")] = None
-    normalize: Annotated[bool, _switch("--normalize", "Shares may add up to anything.")] = False
-    ignore: Annotated[list[str] | None, _reading("COLUMN", "It does not matter. Repeatable.")] = (
-        None
-    )
-    where: Annotated[
-        list[str] | None, _reading("COLUMN=VALUE", "Only these rows; or a range, like T=20:30.")
-    ] = None
-    skip_bad_rows: Annotated[
-        bool, _switch("--skip-bad-rows", "Leave out rows that cannot be read, and list them.")
-    ] = False
-
-    def keywords(self) -> dict[str, Any]:
-        """Those that were given, for `read_table`."""
-        given = {name: value for name, value in vars(self).items() if value}
-        given |= {name: ",".join(given[name]) for name in ("elements", "keep") if name in given}
-        if given.pop("minimize", False) and given.setdefault("maximize", False):
-            raise InputError("Give --maximize or --minimize, not both.")
-        return given
-
-
-@dataclass
-class NewMeasurements(Compositions):
-    target: Annotated[list[str] | None, _reading("COLUMN", "The column to predict.")] = None
-
-
-@dataclass
-class Measurements(NewMeasurements):
-    maximize: Annotated[bool, _switch("--maximize", "A higher target is better.")] = False
-    minimize: Annotated[bool, _switch("--minimize", "A lower target is better.")] = False
-    label: Annotated[str | None, _reading("TEXT", "The target's name and unit, for people.")] = None
-    keep: Annotated[list[str] | None, _reading("O,H", "Count O or H in the composition.")] = None
-
-
-def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass of options as one parameter, which typer cannot."""
-    own = signature(command).parameters.values()
-    groups: dict[str, Any] = {
-        each.name: each.annotation for each in own if is_dataclass(each.annotation)
-    }
-    spread = [
-        inner.replace(kind=Parameter.KEYWORD_ONLY)
-        for each in own
-        for inner in (
-            signature(each.annotation).parameters.values() if each.name in groups else [each]
-        )
-    ]
-
-    @wraps(command, ("__name__", "__doc__"))
-    def call(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-        command(**given)
-
-    call.__signature__ = Signature(spread)  # type: ignore[attr-defined]
-    call.__annotations__ = {each.name: each.annotation for each in spread}
-    return call
-
-
-Algorithms = Annotated[
-    str | None,
-    Option(
-        metavar="RF,CART",
-        help="Only these; or any caret regression method, such as gbm.",
-        rich_help_panel=_MODELS,
-    ),
-]
-Exhaustive = Annotated[
-    bool,
-    Option("--exhaustive", help="Score beaten grid points to the end.", rich_help_panel=_MODELS),
-]
-Repeats = Annotated[
-    int | None,
-    Option(
-        help="Repeats of 10-fold cross-validation.",
-        show_default="10, fewer for large tables",
-        rich_help_panel=_MODELS,
-    ),
-]
-TestFraction = Annotated[
-    float, Option(help="The share of rows kept back for testing.", rich_help_panel=_MODELS)
-]
-Descriptors = Annotated[
-    str | None,
-    Option(metavar="RC,delta_RC", help="Only these descriptors.", rich_help_panel=_MODELS),
-]
-Properties = Annotated[
-    str | None,
-    Option(metavar="FILE", help="Element properties to add or override.", rich_help_panel=_MODELS),
-]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
-Jobs = Annotated[
-    int | None, Option(min=1, help="Cores to use.", show_default="all", rich_help_panel=_COMPUTING)
-]
-Scheduler = Annotated[
-    str | None,
-    Option(metavar="ADDRESS", help="Work on this Dask cluster.", rich_help_panel=_COMPUTING),
-]
-NoCache = Annotated[
-    bool,
-    Option("--no-cache", help="Neither reuse nor keep finished fits.", rich_help_panel=_COMPUTING),
-]
-Quiet = Annotated[bool, Option("--quiet", "-q", help="No progress or notes.")]
 OutFolder = Annotated[
     Path | None,
     Option(metavar="FOLDER", help="A new or empty folder.", show_default="a new one under runs/"),
 ]
 OutFile = Annotated[Path | None, Option(metavar="FILE", help="A new .csv, .tsv or .xlsx file.")]
-Step = Annotated[float | None, Option(help="The grid's step, as a fraction that divides 1.")]
-Bound = Annotated[
-    list[str] | None, Option(metavar="Fe=0:0.3", help="An element's range. May be repeated.")
-]
-MaxElements = Annotated[int | None, Option(help="At most this many elements in a composition.")]
+
+# Texts are lists even where one is right, so that a second is refused and not dropped.
+_Texts = list[str]
+_SPELLINGS: dict[str, tuple[str, type, str]] = {
+    "target": ("--target COLUMN", _Texts, "The column to predict."),
+    "maximize": ("--maximize", bool, "A higher target is better."),
+    "minimize": ("--minimize", bool, "A lower target is better."),
+    "label": ("--label TEXT", str, "The target's name and unit in sentences and figures."),
+    "keep": ("--keep O,H", _Texts, "Count O or H in the composition."),
+    "sheet": ("--sheet NAME", _Texts, "The workbook's sheet. Repeatable."),
+    "formula": ("--formula COLUMN", _Texts, "The column of formulas."),
+    "elements": ("--elements Fe,Co,Mn", _Texts, "The element columns."),
+    "balance": ("--balance Ni", _Texts, "This element is the rest."),
+    "normalize": ("--normalize", bool, "Shares may add up to anything."),
+    "ignore": ("--ignore COLUMN", _Texts, "It does not matter. Repeatable."),
+    "where": ("--where COLUMN=VALUE", _Texts, "Only these rows; or a range, like T=20:30."),
+    "skip_bad_rows": ("--skip-bad-rows", bool, "Leave out unreadable rows, and list them."),
+    "descriptors": ("--descriptors RC,delta_RC", _Texts, "Only these descriptors."),
+    "properties": ("--properties FILE", str, "Element properties to add or override."),
+    "algorithms": ("--algorithms RF,CART", _Texts, "Only these; or a caret method, like gbm."),
+    "exhaustive": ("--exhaustive", bool, "Score beaten grid points to the end."),
+    "repeats": ("--repeats N", int, "Of 10-fold cross-validation: 10, fewer for large tables."),
+    "test_fraction": ("--test-fraction 0.2", float, "The share of rows kept back for testing."),
+    "seed": ("--seed 0", int, "The same seed gives the same result."),
+    "step": ("--step 0.01", float, "The grid's step, as a fraction that divides 1."),
+    "bounds": ("--bound Fe=0:0.3", _Texts, "An element's range. Repeatable."),
+    "max_elements": ("--max-elements N", int, "At most this many elements in a composition."),
+    "jobs": ("--jobs N", int, "Cores to use; all by default."),
+    "executor": ("--scheduler ADDRESS", str, "Work on this Dask cluster."),
+    "cache": ("--no-cache", bool, "Neither reuse nor keep finished fits."),
+    "quiet": ("--quiet", bool, "No progress or notes."),
+}
+_PANELS = {
+    **dict.fromkeys([*config.TABLE, "minimize"], "Reading the table"),
+    **dict.fromkeys([*config.FITTING, *config.DESCRIBING], "Models"),
+    **dict.fromkeys(config.SPACE, "Where to look"),
+    **dict.fromkeys(config.COMPUTING, "Computing"),
+}
 
 
-def listed(text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+def takes(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options of `Config`, and --quiet. It gets those given as keywords."""
+    shared = [
+        name for name in _SPELLINGS if name.replace("minimize", "maximize") in (*names, "quiet")
+    ]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command, ("__name__", "__doc__"))
+        def call(**values: Any) -> None:
+            own = {name: value for name, value in values.items() if name not in shared}
+            given = {
+                n: values[n] for n in shared if values[n] is not None and values[n] is not False
+            }
+            for name in {"elements", "keep", "algorithms", "descriptors"} & set(given):
+                given[name] = ",".join(given[name])
+            if given.pop("minimize", False) and given.setdefault("maximize", False):
+                raise InputError("Give --maximize or --minimize, not both.")
+            given |= {"cache": False} if "cache" in given else {}
+            with progress.quiet(given.pop("quiet", False)), _cluster(given.get("executor")) as dask:
+                command(**own, **given | ({"executor": dask} if dask else {}))
+
+        *parameters, _ = signature(command).parameters.values()
+        parameters += map(_parameter, shared)
+        call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {each.name: each.annotation for each in parameters}
+        return call
+
+    return decorate
 
 
-def parse_bounds(bounds: list[str] | None) -> dict[str, tuple[float, float]]:
-    """`Fe=0:0.3`; either end may be left out, and `Fe=0.2` fixes the share."""
-    parsed = {}
-    for text in bounds or []:
-        name, _, span = text.partition("=")
-        low, colon, high = span.partition(":")
-        element = name.strip().capitalize()
-        if element in parsed:
-            raise InputError(f"--bound is given twice for {element}.")
-        try:
-            parsed[element] = (float(low or 0), float(high or 1)) if colon else (float(low),) * 2
-        except ValueError:
-            raise InputError(f'--bound "{text}" cannot be read. Write it like Fe=0:0.3.') from None
-    return parsed
+def _parameter(name: str) -> Parameter:
+    spelling, kind, text = _SPELLINGS[name]
+    flag, _, metavar = spelling.partition(" ")
+    flags = [flag, "-q"] if name == "quiet" else [flag]
+    option = Option(*flags, metavar=metavar or None, help=text, rich_help_panel=_PANELS.get(name))
+    annotation, default = (bool, False) if kind is bool else (kind | None, None)
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[annotation, option]
+    )
 
 
 @contextmanager
-def cluster(address: str | None) -> Iterator[Executor | None]:
+def _cluster(address: str | None) -> Iterator[Executor | None]:
     """Dask's executor for the scheduler at `address`, if one is given."""
     if address is None:
         yield None

@@ -1,11 +1,10 @@
 """`fecomn runtime`: the private R."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from fecomn_r import progress
 from fecomn_r.cli import options as o
 from fecomn_r.cli import output
 
@@ -17,16 +16,17 @@ app = typer.Typer(
 
 
 @app.command()
-def install(quiet: o.Quiet = False) -> None:
+@o.takes()
+def install(**options: Any) -> None:
     """Install R now, and not at first need.
 
     Example: FECOMN_HOME=/shared/fecomn fecomn runtime install
     """
-    from fecomn_r.models.algorithms import find_algorithms, r_facts
+    from fecomn_r.models.algorithms import find_algorithms
+    from fecomn_r.r.pool import r_facts
     from fecomn_r.r.runtime import ensure
 
-    with progress.quiet(quiet):
-        runtime = ensure()
+    runtime = ensure()
     find_algorithms(None)
     output.say([f"R {r_facts()['versions']['R']} is ready in {runtime.prefix}"])
 
@@ -38,7 +38,7 @@ def info(as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] =
     Example: fecomn runtime info --json
     """
     from fecomn_r.machine import home
-    from fecomn_r.models.algorithms import r_facts
+    from fecomn_r.r.pool import r_facts
     from fecomn_r.r.runtime import locate
 
     runtime = locate()

@@ -6,6 +6,7 @@ from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
+from fecomn_r.discovery.search import favour_lowest
 from fecomn_r.models.gaussian_process import GaussianProcess
 from fecomn_r.results import Floats, Integers
 
@@ -28,20 +29,6 @@ def tempered(y: Floats) -> tuple[Floats, Floats]:
     unit = np.sqrt(np.mean(gaps[gaps <= 0] ** 2)) or gaps.std()
     z = gaps / unit
     return np.where(z > 0, np.log1p(np.abs(z)), z), 1 / (unit * np.ptp(y) * (1 + z.clip(0)))
-
-
-def favour_lowest(values: Floats, size: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
-    """`size` positions: the lowest values, then ever fewer. Also how many each stands for.
-
-    This is priority sampling with weights of 1 / rank.
-    """
-    if len(values) <= size:
-        return np.arange(len(values)), np.ones(len(values))
-    ranks = np.arange(1, len(values) + 1)
-    keys = ranks * rng.random(len(values))
-    drawn = np.argsort(keys)
-    kept, cut = drawn[:size], keys[drawn[size]]
-    return np.argsort(values, kind="stable")[kept], np.maximum(ranks[kept] / cut, 1)
 
 
 def choose(
@@ -96,15 +83,15 @@ def _greedy(
     for turn in range(n):
         np.fill_diagonal(covariance, 0)
         chance = ndtr(leads / np.sqrt(variances))
-        doubt = free * stands_for * chance * (1 - chance)
+        uncertainty = free * stands_for * chance * (1 - chance)
         # A measurement removes the share of another's variance that is their squared correlation.
-        lesson = covariance**2 @ (doubt / variances) / variances
-        pick = np.where(free, novelty * (chance + lesson), -1).argmax()
-        chosen[turn], explores[turn], free[pick] = pick, lesson[pick] > chance[pick], False
+        insight = covariance**2 @ (uncertainty / variances) / variances
+        pick = np.where(free, novelty * (chance + insight), -1).argmax()
+        chosen[turn], explores[turn], free[pick] = pick, insight[pick] > chance[pick], False
         novelty = np.minimum(novelty, apart[:, pick])
         # What this pick will tell cannot be learnt a second time.
-        told = covariance[pick] / np.sqrt(variances[pick])
-        covariance -= np.outer(told, told)
+        update = covariance[pick] / np.sqrt(variances[pick])
+        covariance -= np.outer(update, update)
         covariance[pick] = covariance[:, pick] = 0
-        variances -= told**2
+        variances -= update**2
     return chosen, explores

@@ -25,7 +25,7 @@ class Findings:
 
     @property
     def algorithm(self) -> str:
-        return self.predictor.algorithm.label
+        return self.predictor.recipe.algorithm.label
 
     @property
     def maximize(self) -> bool:

@@ -5,35 +5,43 @@ from functools import cached_property
 
 import pandas as pd
 
-from fecomn_r.chemistry.descriptors import Describer
-from fecomn_r.chemistry.elements import by_atomic_number
 from fecomn_r.discovery.trust import extrapolating
-from fecomn_r.models.algorithms import Algorithm
-from fecomn_r.models.fitted import Model
-from fecomn_r.results import Floats
+from fecomn_r.models.algorithms import Recipe
+from fecomn_r.models.examples import Examples
+from fecomn_r.models.features import Inputs
+from fecomn_r.models.model import Model
+from fecomn_r.results import Floats, Integers
+from fecomn_r.tables.measurements import present
 
 PREDICTION_COLUMNS = ["prediction", "lower", "upper", "extrapolating"]
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    describer: Describer
-    algorithm: Algorithm
+    inputs: Inputs
+    rows: Integers
+    """Those that the model was fitted on."""
+    recipe: Recipe
     model: Model
-    measured: pd.DataFrame
-    """The compositions that the model was fitted on."""
     margin: float
     """Half the width of the interval, which holds about 90% of new measurements."""
 
     @cached_property
+    def measured(self) -> pd.DataFrame:
+        return self.inputs.data.compositions.iloc[self.rows]
+
+    @cached_property
+    def examples(self) -> Examples:
+        return self.inputs.examples(self.recipe.algorithm.features).take(self.rows)
+
+    @cached_property
     def elements(self) -> list[str]:
         """The elements that the model has seen, in the table's order."""
-        return list(self.measured.columns[self.measured.any()])
+        return present(self.measured)
 
     def matrix(self, compositions: pd.DataFrame) -> Floats:
         """Compositions as the model sees them."""
-        known = compositions.reindex(columns=by_atomic_number(self.measured.columns), fill_value=0)
-        return self.algorithm.select(known.to_numpy(float), self.describer(compositions).to_numpy())
+        return self.inputs.features.matrix(compositions, self.recipe.algorithm.features)
 
     def values(self, compositions: pd.DataFrame) -> Floats:
         return self.model.predict(self.matrix(compositions))

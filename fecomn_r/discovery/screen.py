@@ -1,20 +1,23 @@
 """The best compositions, and the region around them that the data cannot tell from the best."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from fecomn_r.chemistry.formulas import format_formula
-from fecomn_r.chemistry.grid import Grid
+from fecomn_r.config import Config, check_count
 from fecomn_r.discovery.predictor import PREDICTION_COLUMNS, Predictor
 from fecomn_r.discovery.refits import Refits
-from fecomn_r.discovery.search import SAMPLE_POINTS, search_all, search_nearby
-from fecomn_r.errors import InputError
+from fecomn_r.discovery.search import search_all, search_some
+from fecomn_r.discovery.space import LISTED, Space
+from fecomn_r.discovery.trust import extrapolating
 from fecomn_r.r.tasks import Compute
-from fecomn_r.results import Printable
-from fecomn_r.tables.measurements import Measurements
+from fecomn_r.results import Floats, Printable
 
+DEFAULT_STEPS = (0.01, 0.02, 0.05, 0.1)
+SAMPLE_POINTS = 5_151
 # One-sided 5% point of Student's t for 20 refits.
 CRITICAL = 1.729
 REGION_LEADERS = 200
@@ -35,7 +38,7 @@ class Screen(Printable):
     best_measured_value: float
     region: pd.DataFrame | None = None
     """Of the compositions examined, those that cannot be told from the best."""
-    region_share: float = np.nan
+    region_share: float | None = None
     """The region's share of the screened compositions."""
     refits: int = 0
 
@@ -58,7 +61,7 @@ class Screen(Printable):
                 "With this many elements the whole grid is too large, so the search stayed around "
                 "the measured compositions."
             )
-        if self.region is not None:
+        if self.region is not None and self.region_share is not None:
             main = self.region.mean().nlargest(NAMED_ELEMENTS).index
             present = self.region.loc[:, self.region.any()]
             ranges = ", ".join(
@@ -82,30 +85,30 @@ class Screen(Printable):
         return self.top
 
 
-def screen(
-    predictor: Predictor,
-    data: Measurements,
-    grid: Grid,
-    complete: bool,
-    *,
-    top: int,
-    refits: Refits | None = None,
-    compute: Compute,
-) -> Screen:
+def screen(predictor: Predictor, config: Config, top: int, refits: Refits | None = None) -> Screen:
     """With `refits`, the best region too."""
-    if top < 1:
-        raise InputError(f"--top must be 1 or more, not {top}.")
+    check_count("--top", top)
+    data, compute = predictor.inputs.data, Compute.of(config)
+    space = Space.of(predictor.elements, config, DEFAULT_STEPS)
     sign = -1.0 if data.higher_is_better() else 1.0
-    if complete:
-        wanted = max(top, REGION_LEADERS) if refits else top
-        points, values = search_all(predictor, grid, sign, min(wanted, grid.size), compute)
+    loss, rng = partial(_loss, predictor, space, sign), np.random.default_rng(0)
+    if complete := config.step is not None or space.size <= LISTED:
+        space.check_size()
+        wanted = min(max(top, REGION_LEADERS) if refits else top, space.size)
+        points, losses = search_all(space, loss, wanted, compute, predictor.model.prunes)
     else:
-        points, values = search_nearby(predictor, grid, sign)
+        starts = predictor.measured[list(space.elements)].to_numpy()
+        points, losses = search_some(
+            space, partial(_near_loss, predictor, space, sign), starts, rng
+        )
+        order = np.argsort(losses, kind="stable")[: max(np.isfinite(losses).sum(), 1)]
+        points, losses = points[order], loss(points[order], np.inf)
+    values = sign * losses
     row = int(np.argmin(sign * data.target.to_numpy()))
     found = Screen(
-        predictor.table(grid.frame(points[:top]), values[:top]),
-        grid.step,
-        grid.size if complete else len(points),
+        predictor.table(space.frame(points[:top]), values[:top]),
+        space.step,
+        space.size if complete else len(points),
         complete,
         format_formula(data.compositions.iloc[row].to_dict(), 3),
         float(data.target.iloc[row]),
@@ -113,11 +116,10 @@ def screen(
     if not refits:
         return found
     # The leaders give the region's core, and an even sample its extent and share.
-    rng = np.random.default_rng(0)
     sample = (
-        grid.sample(SAMPLE_POINTS, rng) if complete else rng.permutation(points)[:SAMPLE_POINTS]
+        space.sample(SAMPLE_POINTS, rng) if complete else rng.permutation(points)[:SAMPLE_POINTS]
     )
-    examined = grid.frame(np.vstack([points[:REGION_LEADERS], sample]))
+    examined = space.frame(np.vstack([points[:REGION_LEADERS], sample]))
     x = predictor.matrix(examined)
     again = refits.predict(x, compute)
     if len(again) < 2:
@@ -131,3 +133,12 @@ def screen(
         region_share=float(inside[-len(sample) :].mean()),
         refits=len(again),
     )
+
+
+def _loss(predictor: Predictor, space: Space, sign: float, points: Floats, cutoff: float) -> Floats:
+    return predictor.model.losses(predictor.matrix(space.frame(points)), sign, cutoff)
+
+
+def _near_loss(predictor: Predictor, space: Space, sign: float, points: Floats, _: float) -> Floats:
+    outside = extrapolating(space.frame(points), predictor.measured)
+    return np.where(outside, np.inf, _loss(predictor, space, sign, points, np.inf))

@@ -1,71 +1,39 @@
-"""Find the best compositions of a grid: all of it in constant memory, or by climbing."""
+"""The one search: a space and a loss in, the best points out."""
 
-import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from fecomn_r import limits, progress
-from fecomn_r.chemistry.grid import Bounds, Grid
-from fecomn_r.discovery.predictor import Predictor
-from fecomn_r.discovery.trust import extrapolating
-from fecomn_r.errors import InputError
-from fecomn_r.models.forest import Forest
-from fecomn_r.models.forest_search import ForestSearch
+from fecomn_r import progress
+from fecomn_r.chemistry.samples import first_of_each
+from fecomn_r.discovery.space import Space
 from fecomn_r.r.pool import stop_if_abandoned
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats, Integers
 
-DEFAULT_STEPS = (0.01, 0.02, 0.05, 0.1)
-DEFAULT_POINTS = 60_000
-LOCAL_STEP = 0.05
-SAMPLE_POINTS = 5_151
-# Tasks per screen: enough to share out, few enough that sending the model with each is cheap.
+Loss = Callable[[Floats, float], Floats]
+"""Lower is better. A loss above the cutoff, its second argument, may come back as infinity."""
+
+# Tasks per search: enough to share out, few enough that sending the model with each is cheap.
 MOST_TASKS = 64
-
-
-def choose_grid(
-    elements: Sequence[str], step: float | None, bounds: Bounds | None, max_elements: int | None
-) -> tuple[Grid, bool]:
-    """The grid, and whether to screen all of it. With no step, the finest that stays quick."""
-    grid = Grid.create(elements, DEFAULT_STEPS[0] if step is None else step, bounds, max_elements)
-    if step is None:
-        grids = [grid]
-        for coarser in DEFAULT_STEPS[1:]:
-            # Bounds that leave something on a fine step may leave nothing on a coarse one.
-            with contextlib.suppress(InputError):
-                grids.append(Grid.create(elements, coarser, bounds, max_elements))
-        if quick := [grid for grid in grids if grid.size <= DEFAULT_POINTS]:
-            return quick[0], True
-        return [grid for grid in grids if grid.step <= LOCAL_STEP][-1], False
-    if grid.size > limits.GRID_POINTS:
-        raise InputError(
-            f"A step of {grid.step:g} gives {grid.size:.3g} compositions, and the limit is "
-            f"{limits.GRID_POINTS:,}. Take a coarser step, or narrow it with --bound or "
-            "--max-elements."
-        )
-    return grid, True
+_ROUNDS, _CHILDREN = 12, 25
 
 
 def search_all(
-    predictor: Predictor, grid: Grid, sign: float, top: int, compute: Compute
+    space: Space, loss: Loss, top: int, compute: Compute, prunes: bool = False
 ) -> tuple[Floats, Floats]:
-    """The `top` compositions by sign times prediction, and their predictions. Ties go by number."""
+    """The `top` points and their losses, in constant memory. Ties go by number."""
     cutoff, chunk = np.inf, 4_096
-    losses: Callable[[Floats, float], Floats] = partial(_every_loss, predictor, grid, sign)
-    if isinstance(predictor.model, Forest) and grid.size > 4 * max(top, SAMPLE_POINTS):
-        # Any `top` compositions of the grid give a value that the best ones must reach.
-        start = grid.sample(max(top, 1_000), np.random.default_rng(0))
-        _, reached = climb(predictor, grid, sign, start, width=min(top, 100))
-        cutoff, chunk = np.sort(reached)[top - 1], 262_144
-        search = ForestSearch.create(predictor.model, sign)
-        losses = partial(_forest_losses, search, predictor.describer.matrix, grid.elements)
-    firsts = range(0, grid.size, chunk)
+    if prunes and space.size > 4 * max(top, 5_000):
+        # Any `top` points of the space give a loss that the best ones must reach.
+        rng, none = np.random.default_rng(0), np.empty((0, len(space.elements)))
+        _, reached = search_some(space, loss, none, rng, drawn=max(top, 1_000), parents=10)
+        cutoff, chunk = np.sort(np.append(reached, [np.inf] * top))[top - 1], 262_144
+    firsts = range(0, space.size, chunk)
     count = min(MOST_TASKS, len(firsts))
     tasks = [
-        partial(_best_of, losses, grid, firsts[i::count], chunk, top, cutoff) for i in range(count)
+        partial(_best_of, loss, space, firsts[i::count], chunk, top, cutoff) for i in range(count)
     ]
     best = (np.empty(0, np.int64), np.empty(0))
 
@@ -74,60 +42,50 @@ def search_all(
         best = _merged(best, found, top)
         advance(1)
 
-    with progress.bar(f"Screening {grid.size:,} compositions", count) as advance:
+    with progress.bar(f"Screening {space.size:,} compositions", count) as advance:
         compute.run(tasks, merge)
-    return grid.points(best[0]), sign * best[1]
+    return space.points(best[0]), best[1]
 
 
-def search_nearby(predictor: Predictor, grid: Grid, sign: float) -> tuple[Floats, Floats]:
-    """Every composition looked at around the measured ones, best first, and its prediction."""
-    start = np.unique(grid.snap(predictor.measured[list(grid.elements)].to_numpy()), axis=0)
-    start = start[grid.contains(start)]
-    near = len(start) > 0
-    if not near:
-        start = grid.sample(SAMPLE_POINTS, np.random.default_rng(0))
-    points, losses = climb(predictor, grid, sign, start, width=10, near=near)
-    order = np.argsort(losses, kind="stable")
-    return points[order], sign * losses[order]
-
-
-def climb(
-    predictor: Predictor, grid: Grid, sign: float, points: Floats, *, width: int, near: bool = False
+def search_some(
+    space: Space,
+    loss: Loss,
+    starts: Floats,
+    rng: np.random.Generator,
+    drawn: int = 20_000,
+    parents: int = 100,
 ) -> tuple[Floats, Floats]:
-    """Add points until the `width` best have all their neighbours. Returns all, with losses."""
-    losses = sign * predictor.values(grid.frame(points))
-    expanded: set[int] = set()
-    for _ in range(30):
-        best = np.argsort(losses, kind="stable")[:width]
-        leaders = [row for row in best if row not in expanded][:20]
-        if not leaders:
-            break
-        expanded.update(leaders)
-        found = grid.neighbours(points[leaders])
-        found = found[~pd.DataFrame(np.vstack([points, found])).duplicated()[len(points) :]]
-        if near:
-            found = found[~extrapolating(grid.frame(found), predictor.measured)]
-        if len(found):
-            points = np.vstack([points, found])
-            losses = np.append(losses, sign * predictor.values(grid.frame(found)))
+    """Part of a space too big to list: an even sample, and ever more points where `loss` is low."""
+    near = space.snap(starts)
+    points = np.vstack([near[space.contains(near)], space.sample(drawn, rng)])
+    points = points[first_of_each(points)]
+    losses = loss(points, np.inf)
+    for _ in range(_ROUNDS):
+        chosen, _ = favour_lowest(losses, parents, rng)
+        both = np.vstack([points, space.neighbours(points[chosen].repeat(_CHILDREN, axis=0), rng)])
+        points = both[first_of_each(both)]
+        if len(points) > len(losses):
+            losses = np.append(losses, loss(points[len(losses) :], np.inf))
     return points, losses
 
 
-def _every_loss(
-    predictor: Predictor, grid: Grid, sign: float, points: Floats, cutoff: float
-) -> Floats:
-    return sign * predictor.values(grid.frame(points))
+def favour_lowest(values: Floats, size: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
+    """`size` positions: the lowest values, then ever fewer. Also how many each stands for.
 
-
-def _forest_losses(
-    search: ForestSearch, describe: Callable, elements: Sequence[str], points: Floats, cutoff: float
-) -> Floats:
-    return search.losses(describe(points, elements), cutoff)
+    This is priority sampling with weights of 1 / rank.
+    """
+    if len(values) <= size:
+        return np.arange(len(values)), np.ones(len(values))
+    ranks = np.arange(1, len(values) + 1)
+    keys = ranks * rng.random(len(values))
+    drawn = np.argsort(keys)
+    kept, cut = drawn[:size], keys[drawn[size]]
+    return np.argsort(values, kind="stable")[kept], np.maximum(ranks[kept] / cut, 1)
 
 
 def _best_of(
-    losses: Callable[[Floats, float], Floats],
-    grid: Grid,
+    loss: Loss,
+    space: Space,
     firsts: range,
     chunk: int,
     top: int,
@@ -136,8 +94,8 @@ def _best_of(
     best = (np.empty(0, np.int64), np.empty(0))
     for first in firsts:
         stop_if_abandoned()
-        numbers = np.arange(first, min(first + chunk, grid.size))
-        found = losses(grid.points(numbers), cutoff)
+        numbers = np.arange(first, min(first + chunk, space.size))
+        found = loss(space.points(numbers), cutoff)
         best = _merged(best, (numbers[found <= cutoff], found[found <= cutoff]), top)
         if len(best[1]) == top:
             cutoff = best[1][-1]

@@ -1,8 +1,7 @@
 """What to make next."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,14 @@ import pandas as pd
 
 from fecomn_r import limits
 from fecomn_r.chemistry.elements import by_atomic_number
-from fecomn_r.chemistry.grid import Bounds, Grid
 from fecomn_r.chemistry.samples import Samples, first_of_each
-from fecomn_r.discovery import batch, pool
+from fecomn_r.config import SPACE, TABLE, Config, check_count
+from fecomn_r.discovery import batch
+from fecomn_r.discovery.search import Loss, search_some
+from fecomn_r.discovery.space import LISTED, Space, allowed
 from fecomn_r.discovery.trust import conformal_margin, extrapolating
 from fecomn_r.errors import InputError, numerical_failure
-from fecomn_r.models.examples import excess_of
+from fecomn_r.models.examples import Examples, excess_of
 from fecomn_r.models.gaussian_process import CENTRES, GaussianProcess
 from fecomn_r.results import Floats, Integers
 from fecomn_r.tables.cells import counted
@@ -27,34 +28,29 @@ from fecomn_r.tables.sources import Table
 
 STEP = 0.05
 FEWEST_MEASUREMENTS = 5
-COLUMNS = ADDED_BY_SUGGEST
 
 
 def suggest(
-    data: Table | Measurements,
-    n: int = 10,
-    *,
-    candidates: Any = None,
-    step: float | None = None,
-    bounds: Bounds | None = None,
-    max_elements: int | None = None,
-    seed: int = 0,
-    **how: Any,
+    data: Table | Measurements, n: int = 10, *, candidates: Any = None, **options: Any
 ) -> pd.DataFrame:
     """`n` distinct compositions that are not measured, failed or pending, in the order chosen.
 
     They come from `candidates` (a DataFrame, a path or formulas), as its own rows, or else from
     the grid of `step` (0.05), as rows of the measured table. Each has a `prediction`, an
     interval from `lower` to `upper`, `extrapolating` and a `reason`. `attrs["notes"]` says how
-    the search went. The other keywords, such as `target` and `maximize`, are `read_table`'s.
+    the search went. The keywords are `step`, `bounds`, `max_elements`, `seed` and `read_table`'s.
     """
-    data = read_aloud(data, **how)
+    config = Config.of(options, *TABLE, *SPACE, "seed")
+    return next_batch(read_aloud(data, config), n, config, candidates)
+
+
+def next_batch(data: Measurements, n: int, config: Config, candidates: Any = None) -> pd.DataFrame:
     sign = -1 if data.higher_is_better() else 1
-    _check(data, n, seed)
-    rng, notes = np.random.default_rng(seed), [*_data_notes(data), data.aim]
+    _check(data, n)
+    rng, notes = np.random.default_rng(config.seed), [*_data_notes(data), data.aim]
     rows, listed = (None, pd.DataFrame())
     if candidates is not None:
-        listing = read_listing(candidates, data.reading_for_more(), data.elements)
+        listing = read_listing(candidates, data.for_more(Config()), data.elements)
         rows, listed = listing.rows, listing.fractions
         notes += listing.notes
     elements = by_atomic_number({*data.elements, *listed.columns})
@@ -75,12 +71,12 @@ def suggest(
 
     if rows is None:
         if room := data.layout and data.layout.room:
-            max_elements = room if max_elements is None else min(room, max_elements)
-        grid = Grid.create(elements, STEP if step is None else step, bounds, max_elements)
-        options = _grid_points(grid, x, lambda points: guide().predict(points), rng, notes)
+            config = replace(config, max_elements=min(room, config.max_elements or room))
+        space = Space.of(elements, config, [STEP])
+        options = _grid_points(space, x, lambda points, _: guide().predict(points), rng, notes)
         free = unmade(options)
     else:
-        inside = pool.allowed(pd.DataFrame(options, columns=elements), step, bounds, max_elements)
+        inside = allowed(options, elements, config)
         free = np.flatnonzero(inside)[unmade(options[inside])]
         notes.append(
             f"Chose among {len(free):,} of {counted(len(rows), 'candidate')}: "
@@ -97,7 +93,7 @@ def suggest(
     # A pending sample is taken to come out as predicted, which settles its neighbourhood.
     z_known = np.append(z, guide().predict(pending))
     z_excess = None if z_excess is None else np.pad(z_excess, (0, len(pending)))
-    model = guide().refit(known, z_known, z_excess) if len(pending) else guide()
+    model = guide().refit(Examples(known, z_known, z_excess)) if len(pending) else guide()
     by_composition = np.array(pd.Series(z_known).groupby(Samples.of(known).groups).mean(), float)
     picks, explores = batch.choose(model, by_composition, pending, options[free], n, rng)
     chosen = pd.DataFrame(options[free[picks]], columns=elements)
@@ -109,7 +105,7 @@ def suggest(
         "good chance of being among the best",
     )
     frame = data.as_rows(chosen) if rows is None else rows.iloc[free[picks]]
-    frame = frame.drop(columns=list(COLUMNS), errors="ignore").assign(
+    frame = frame.drop(columns=list(ADDED_BY_SUGGEST), errors="ignore").assign(
         prediction=prediction,
         lower=prediction - margin,
         upper=prediction + margin,
@@ -122,14 +118,11 @@ def suggest(
 
 def _fit(x: Floats, y: Floats, excess: Floats | None) -> GaussianProcess:
     with numerical_failure("The Gaussian process"):
-        return GaussianProcess.fit(x, y, excess)
+        return GaussianProcess.fit(Examples(x, y, excess))
 
 
-def _check(data: Measurements, n: int, seed: int) -> None:
-    if not isinstance(n, Integral) or not 1 <= n <= limits.SUGGESTIONS:
-        raise InputError(f"-n must be a whole number from 1 to {limits.SUGGESTIONS:,}, not {n!r}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
+def _check(data: Measurements, n: int) -> None:
+    check_count("-n", n, most=limits.SUGGESTIONS)
     if (rows := len(data) + len(data.pending)) > limits.TRAINING_ROWS:
         raise InputError(
             f"{data.name} has {rows:,} measured and pending rows, more than the limit of "
@@ -150,7 +143,7 @@ def _check(data: Measurements, n: int, seed: int) -> None:
             f"{data.target_name} is {data.target.iloc[0]:g} in every row of {data.name}, "
             "so there is nothing to learn from. Check --target."
         )
-    if data.target_name in COLUMNS:
+    if data.target_name in ADDED_BY_SUGGEST:
         raise InputError(
             f'The target is named "{data.target_name}", like a column that suggestions add. '
             "Rename it."
@@ -174,18 +167,18 @@ def _data_notes(data: Measurements) -> list[str]:
 
 
 def _grid_points(
-    grid: Grid,
+    space: Space,
     measured: Floats,
-    loss: Callable[[Floats], Floats],
+    loss: Loss,
     rng: np.random.Generator,
     notes: list[str],
 ) -> Floats:
-    if grid.size <= pool.LISTED:
-        notes.append(f"The step of {grid.step:g} allows {counted(grid.size, 'composition')}.")
-        return grid.points(np.arange(grid.size))
-    points = pool.search(grid, measured, loss, rng)
+    if space.size <= LISTED:
+        notes.append(f"The step of {space.step:g} allows {counted(space.size, 'composition')}.")
+        return space.points(np.arange(space.size))
+    points, _ = search_some(space, loss, measured, rng)
     notes.append(
-        f"The step of {grid.step:g} allows {grid.size:.3g} compositions, too many to list. "
+        f"The step of {space.step:g} allows {space.size:.3g} compositions, too many to list. "
         f"Looked at {len(points):,}: an even sample, and more where predictions are good."
     )
     return points
@@ -196,7 +189,7 @@ def predict_with_margin(
 ) -> tuple[Floats, Floats]:
     """Predictions, and conformal margins that widen with the model's own uncertainty."""
     model = _fit(x, y, excess)
-    residuals, deviations = model.held_out(x, y)
+    residuals, deviations = model.left_out(x, y)
     deviations = deviations if excess is None else np.hypot(deviations, excess)
     # Replicates are not independent evidence, so each composition has the same say.
     replicates = pd.Series(residuals / deviations).groupby(Samples.of(x).groups)

@@ -71,9 +71,9 @@ class Validation(Printable):
         )
 
 
-def validate(predictor: Predictor, known: Measurements, new: Measurements) -> Validation:
-    """`known` is the run's table. A sample that was measured again is new; a copied row is not."""
-    trained = predictor.measured.index
+def validate(predictor: Predictor, new: Measurements) -> Validation:
+    """A sample that was measured again is new; a copied row is not."""
+    known, trained = predictor.inputs.data, predictor.rows
     elements = known.compositions.columns.union(new.compositions.columns)
     old, fresh = (
         frame.reindex(columns=elements, fill_value=0.0).to_numpy(float)

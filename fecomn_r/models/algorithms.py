@@ -1,22 +1,36 @@
-"""What Python knows of each algorithm. The table itself is r_scripts/algorithms.R."""
+"""The table of learners: the class that tunes, fits and restores each algorithm."""
 
 import difflib
-import json
+import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fecomn_r.errors import InputError
-from fecomn_r.results import Floats
+from fecomn_r.models.examples import Examples
+from fecomn_r.r.pool import r_facts
+
+if TYPE_CHECKING:
+    from fecomn_r.models.model import Model
 
 FOREST = "RF"
-GAUSSIAN_PROCESS = "GP"
+LEARNERS = {
+    FOREST: "fecomn_r.models.forest:Forest",
+    "GP": "fecomn_r.models.gaussian_process:GaussianProcess",
+}
+"""Any other label is an entry of r_scripts/algorithms.R, or one of caret's methods."""
+_OTHERS = "fecomn_r.models.in_r:RModel"
+
 Params = dict[str, Any]
+
+
+def learner(label: str) -> "type[Model]":
+    return pkgutil.resolve_name(LEARNERS.get(label, _OTHERS))
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    """An entry of the table, and the descriptors that it is given."""
+    """What a learner says of itself, and the features that it is given."""
 
     label: str
     language: str
@@ -26,51 +40,51 @@ class Algorithm:
     scale_target: str = "none"
     options: Params | None = None
     versions: dict[str, str] = field(default_factory=dict)
-    columns: tuple[int, ...] = ()
+    features: tuple[str, ...] = ()
 
-    def select(self, fractions: Floats, descriptors: Floats) -> Floats:
-        """The matrix that this algorithm sees."""
-        return fractions if self.inputs == "fractions" else descriptors[:, list(self.columns)]
+    @property
+    def in_caret(self) -> bool:
+        """Whether replay.R can check it."""
+        return self.language == "R"
 
-    def grid(self, x: Floats, y: Floats) -> list[Params]:
-        """The settings to try on tables of this size, simplest first."""
-        if self.language != "R":
-            return [{}]
-        from fecomn_r.r import pool
-
-        return json.loads(pool.call("tuning_grid", label=self.label, x=x, y=y))
+    @property
+    def title(self) -> str:
+        return self.label if self.in_caret else f"{self.label} (Python model)"
 
 
-def r_facts() -> dict[str, Any]:
-    """`labels` of the paper's algorithms, package `versions`, and the path of `rscript`."""
-    from fecomn_r.r import pool
+@dataclass(frozen=True)
+class Recipe:
+    """An algorithm with its tuning parameters and seed chosen."""
 
-    return json.loads(pool.call("runtime_facts"))
+    algorithm: Algorithm
+    params: Params
+    seed: int
+
+    def fit(self, examples: Examples) -> "Model":
+        return learner(self.algorithm.label).fit(examples, self)
 
 
-def find_algorithms(labels: Sequence[str] | None, with_python: bool = False) -> list[Algorithm]:
+def all_labels() -> list[str]:
+    """The paper's eleven, then Python's."""
+    return list(dict.fromkeys([*r_facts()["labels"], *LEARNERS]))
+
+
+def find_algorithms(labels: Sequence[str] | None) -> list[Algorithm]:
     """The paper's eleven by default. Any caret regression method can be named too."""
-    from fecomn_r.r import pool
-
-    known = r_facts()["labels"]
-    spelt = {label.lower(): label for label in [*known, GAUSSIAN_PROCESS]}
-    default = list(spelt.values()) if with_python else known
-    wanted = default if labels is None else [spelt.get(name.lower(), name) for name in labels]
+    spelt = {label.lower(): label for label in all_labels()}
+    wanted = r_facts()["labels"] if labels is None else [spelt.get(n.lower(), n) for n in labels]
     if not wanted:
-        raise InputError(f"Name at least one algorithm: {', '.join(known)}.")
+        raise InputError(f"Name at least one algorithm: {', '.join(spelt.values())}.")
     found = []
     for label in dict.fromkeys(wanted):
-        if label == GAUSSIAN_PROCESS:
-            found.append(Algorithm(label, "Python", "Gaussian process", "fractions"))
-        elif facts := json.loads(pool.call("describe_algorithm", label=label)):
-            found.append(Algorithm(label, "R", **{**facts, "versions": dict(facts["versions"])}))
-        else:
+        if not (algorithm := learner(label).describe(label)):
             near = difflib.get_close_matches(label.lower(), spelt, 1)
             hint = f' Did you mean "{spelt[near[0]]}"?' if near else ""
             raise InputError(
                 f'"{label}" is not an algorithm.{hint} Choose from {", ".join(spelt.values())}, '
                 "or name one of caret's regression methods, such as gbm."
             )
+        found.append(algorithm)
     missing = [
         f"{algorithm.label} needs the R package {package}"
         for algorithm in found

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,33 +9,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fecomn_r import limits
 from fecomn_r.chemistry.descriptors import Describer
-from fecomn_r.chemistry.elements import by_atomic_number
+from fecomn_r.config import COMPUTING, DESCRIBING, FITTING, SPACE, TABLE, Config
 from fecomn_r.errors import FitError, InputError
-from fecomn_r.models.algorithms import Algorithm, find_algorithms, r_facts
+from fecomn_r.models.algorithms import Algorithm, Recipe, find_algorithms
 from fecomn_r.models.correlation import uncorrelated
-from fecomn_r.models.examples import Examples, excess_of
-from fecomn_r.models.fitted import Recipe, fit_and_predict
+from fecomn_r.models.examples import Examples
+from fecomn_r.models.features import Features, Inputs
 from fecomn_r.models.folds import FOLDS, Folds, make_folds, r_seeds
 from fecomn_r.models.metrics import scores
-from fecomn_r.models.settings import Settings, check_learnable, default_repeats, labels
+from fecomn_r.models.model import fit_and_predict
+from fecomn_r.r.pool import r_facts
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats, Printable
-from fecomn_r.tables.features import make_describer
-from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.measurements import Measurements, present
+from fecomn_r.tables.properties import make_describer
 from fecomn_r.tables.reading import read_aloud
 from fecomn_r.tables.sources import Table
+
+FEWEST_COMPOSITIONS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Benchmark(Printable):
     """The comparison of algorithms on one table."""
 
-    data: Measurements
-    settings: Settings
-    describer: Describer
-    descriptors: pd.DataFrame
-    """What the models saw, a row per measurement."""
+    inputs: Inputs
+    config: Config
     folds: Folds
     algorithms: dict[str, Algorithm]
     tuning: pd.DataFrame
@@ -47,8 +47,16 @@ class Benchmark(Printable):
     """For each fully scored algorithm, [repeat, training row] held-out predictions."""
     test_predictions: dict[str, Floats]
     notes: tuple[str, ...]
-    versions: dict[str, str]
+    versions: dict[str, Any]
     """Of R and its packages."""
+
+    @property
+    def data(self) -> Measurements:
+        return self.inputs.data
+
+    @property
+    def descriptors(self) -> pd.DataFrame:
+        return self.inputs.descriptors
 
     @property
     def best(self) -> str:
@@ -73,15 +81,11 @@ class Benchmark(Printable):
     def recipe(self, algorithm: str) -> Recipe:
         """That algorithm at its best grid point."""
         params = json.loads(self.row(algorithm)["params"])
-        return Recipe(self.algorithms[algorithm], params, final_seed(self.settings.seed))
-
-    def matrix(self, algorithm: str) -> Floats:
-        """All rows as that algorithm sees them."""
-        return self.algorithms[algorithm].select(_fractions(self.data), self.descriptors.to_numpy())
+        return Recipe(self.algorithms[algorithm], params, final_seed(self.config.seed))
 
     def examples(self, algorithm: str) -> Examples:
-        y = self.data.target.to_numpy(float)
-        return Examples(self.matrix(algorithm), y, excess_of(self.data.errors))
+        """All rows as that algorithm sees them."""
+        return self.inputs.examples(self.algorithms[algorithm].features)
 
     def warnings(self) -> list[str]:
         """What anyone who uses these models must know."""
@@ -95,10 +99,10 @@ class Benchmark(Printable):
 
     def summary(self) -> list[str]:
         best, mean = self.row(self.best), self.row("mean")
-        python = " (a Python model)" if best["language"] == "Python" else ""
         lines = [
-            f"{self.best}{python} has the least cross-validated error: RMSE {best['rmse']:.3g} ± "
-            f"{best['rmse_se']:.2g}, against {mean['rmse']:.3g} for predicting the mean."
+            f"{self.algorithms[self.best].title} has the least cross-validated error: RMSE "
+            f"{best['rmse']:.3g} ± {best['rmse_se']:.2g}, against {mean['rmse']:.3g} for "
+            "predicting the mean."
         ]
         if self.tied:
             stopped = set(self.leaderboard["algorithm"][self.leaderboard["status"] == "stopped"])
@@ -116,66 +120,50 @@ def final_seed(seed: int) -> int:
     return int(r_seeds(seed, "final", 1)[0])
 
 
-def benchmark(
-    data: Table | Measurements,
-    *,
-    algorithms: Sequence[str] | None = None,
-    exhaustive: bool = False,
-    repeats: int | None = None,
-    test_fraction: float = 0.2,
-    seed: int = 0,
-    descriptors: Sequence[str] | None = None,
-    properties: Table | None = None,
-    jobs: int | None = None,
-    executor: Executor | None = None,
-    cache: bool = True,
-    **how: Any,
-) -> Benchmark:
+def benchmark(data: Table | Measurements, **options: Any) -> Benchmark:
     """Compare the paper's 11 algorithms, or those named, by repeated 10-fold cross-validation.
 
-    Grid points that are clearly beaten are stopped early, unless `exhaustive`. `repeats` falls
-    from 10 to 1 as tables grow. `jobs`, `executor` and `cache` change only the speed. The other
-    keywords, such as `target`, are `read_table`'s.
+    The keywords are `algorithms`, `exhaustive`, `repeats`, `test_fraction`, `seed`, `descriptors`
+    and `properties`; `jobs`, `executor` and `cache`, which change only the speed; and those of
+    `read_table`. Grid points that are clearly beaten are stopped early, unless `exhaustive`.
     """
-    settings = Settings(labels(algorithms), exhaustive, repeats, test_fraction, seed)
-    describer = make_describer(properties, descriptors)
-    return compare(read_aloud(data, **how), settings, describer, Compute(jobs, executor, cache))
+    config = Config.of(options, *TABLE, *DESCRIBING, *FITTING, *COMPUTING)
+    describer = make_describer(config)
+    return compare(prepare(read_aloud(data, config), describer, config), config)
 
 
-def compare(
-    data: Measurements,
-    settings: Settings,
-    describer: Describer,
-    compute: Compute,
-    descriptors: pd.DataFrame | None = None,
-) -> Benchmark:
-    """`descriptors` replaces the computed ones, for a table that came with its own."""
+def prepare(data: Measurements, describer: Describer, config: Config) -> Inputs:
+    """Refuse what cannot be learnt, and describe the rest while R starts."""
+    check_learnable(data)
+    Compute.of(config).warm()
+    return Inputs(data, Features(describer, data.elements), describer(data.compositions))
+
+
+def compare(inputs: Inputs, config: Config, filtered: Sequence[str] = ()) -> Benchmark:
+    """`filtered` are the descriptors for the distance and kernel models, if they are settled."""
     from fecomn_r.models import cache, leaderboard, tuning
 
-    check_learnable(data)
-    compute.warm()
-    repeats = int(settings.repeats or default_repeats(len(data)))
-    folds = make_folds(data.samples.groups, settings.test_fraction, repeats, settings.seed)
-    descriptors = describer(data.compositions) if descriptors is None else descriptors
-    x, y, fractions = descriptors.to_numpy(), data.target.to_numpy(float), _fractions(data)
-    filtered, notes = _filter(descriptors.iloc[folds.training], settings.filtered)
+    data, y, compute = inputs.data, inputs.y, Compute.of(config)
+    # Repeats average out the luck of the folds, which matters less the more rows there are.
+    repeats = int(config.repeats or min(10, max(1, 1000 // len(data))))
+    folds = make_folds(data.samples.groups, config.test_fraction, repeats, config.seed)
+    filtered, notes = _filter(inputs.descriptors.iloc[folds.training], filtered)
     if np.ptp(y[folds.training]) == 0:
         raise InputError(f"{data.name}: the target is constant in the training rows.")
     if folds.count < FOLDS:
         notes.append(f"With so few rows there are {folds.count} folds, not {FOLDS}.")
     algorithms = {
-        entry.label: replace(entry, columns=_columns(entry, filtered, x.shape[1]))
-        for entry in find_algorithms(settings.algorithms, settings.with_python)
+        entry.label: replace(entry, features=inputs.features.names(entry.inputs, filtered))
+        for entry in find_algorithms(config.algorithms)
     }
-    matrices = {label: entry.select(fractions, x) for label, entry in algorithms.items()}
+    examples = {label: inputs.examples(entry.features) for label, entry in algorithms.items()}
     trials = {}
     for label, entry in algorithms.items():
-        examples = Examples(matrices[label], y, excess_of(data.errors))
-        problem = (entry, examples.take(folds.training), folds)
+        problem = (entry, examples[label].take(folds.training), folds)
         trials[label] = tuning.Trial(*problem, tuning.grid_for(*problem))
-    if len(folds.training) < 12 or x.shape[1] < 16:
+    if len(folds.training) < 12 or inputs.descriptors.shape[1] < 16:
         notes.append("Grids are cut to fit: k to the rows of a fold, mtry to the descriptors.")
-    tuning.tune(list(trials.values()), settings.exhaustive, compute)
+    tuning.tune(list(trials.values()), config.exhaustive, compute)
     board = leaderboard.rank(list(trials.values()))
     complete = list(board["algorithm"][board["status"] == "ok"])
     if not complete:
@@ -186,9 +174,9 @@ def compare(
     tasks = {
         label: partial(
             fit_and_predict,
-            Recipe(trial.algorithm, trial.grid[trial.best], final_seed(settings.seed)),
+            Recipe(trial.algorithm, trial.grid[trial.best], final_seed(config.seed)),
             trial.examples,
-            matrices[label][folds.test],
+            examples[label].x[folds.test],
         )
         for label, trial in trials.items()
         if label in complete and len(folds.test)
@@ -196,16 +184,12 @@ def compare(
     tested = dict(zip(tasks, cache.run_cached(list(tasks.values()), compute), strict=True))
     notes += [f"{k} has no test score: {v['error']}" for k, v in tested.items() if "error" in v]
     test_predictions = {label: result["values"] for label, result in tested.items()}
-    if compute.cache:
-        cache.trim()
     versions = r_facts()["versions"]
     for entry in algorithms.values():
         versions |= entry.versions
     return Benchmark(
-        data,
-        replace(settings, repeats=repeats, seed=int(settings.seed), algorithms=tuple(algorithms)),
-        describer,
-        descriptors,
+        inputs,
+        replace(config.only(*FITTING, *SPACE), repeats=repeats, algorithms=tuple(algorithms)),
         folds,
         algorithms,
         leaderboard.tuning_table(list(trials.values())),
@@ -217,18 +201,38 @@ def compare(
     )
 
 
-def _fractions(data: Measurements) -> Floats:
-    return data.compositions[by_atomic_number(data.elements)].to_numpy(float)
+def check_learnable(data: Measurements) -> None:
+    """Refuse a table from which no model can be tuned."""
+    if len(data) > limits.TRAINING_ROWS:
+        raise InputError(
+            f"{data.name} has {len(data):,} rows, and the limit for fitting is "
+            f"{limits.TRAINING_ROWS:,}. Take a sample of them."
+        )
+    if len(elements := present(data.compositions)) == 1:
+        raise InputError(
+            f"{data.name} holds one element, {elements[0]}. A composition needs at least two."
+        )
+    distinct = len(data.samples)
+    if distinct < FEWEST_COMPOSITIONS:
+        raise InputError(
+            f"{data.name} has too few rows: {distinct} different compositions, and comparing "
+            f"algorithms needs {FEWEST_COMPOSITIONS}. `fecomn suggest` works from 5."
+        )
+    if data.target.nunique() == 1:
+        raise InputError(
+            f'{data.name}: "{data.target_name}" is constant ({data.target.iloc[0]:g} in every '
+            "row), so there is nothing to predict. Name another column with --target."
+        )
+    # Cubist computes in single precision, where the squares of such values do not fit.
+    if not 1e-15 < np.abs(data.target).max() < 1e15:
+        raise InputError(
+            f'{data.name}: "{data.target_name}" reaches {np.abs(data.target).max():g}, and the '
+            "limits are 1e-15 and 1e15. Give it in another unit."
+        )
 
 
-def _columns(algorithm: Algorithm, filtered: tuple[int, ...], count: int) -> tuple[int, ...]:
-    return {"all": tuple(range(count)), "fractions": ()}.get(algorithm.inputs, filtered)
-
-
-def _filter(
-    training: pd.DataFrame, fixed: tuple[str, ...] | None
-) -> tuple[tuple[int, ...], list[str]]:
-    """The columns for the distance and kernel models, and what to say about them."""
+def _filter(training: pd.DataFrame, fixed: Sequence[str]) -> tuple[Sequence[str], list[str]]:
+    """The descriptors for the distance and kernel models, and what to say about them."""
     constant = list(training.columns[training.nunique() == 1])
     if len(constant) == training.shape[1]:
         raise InputError(f"No descriptor varies: {', '.join(constant)}. Choose others.")
@@ -236,7 +240,7 @@ def _filter(
     notes = [f"The distance and kernel models use {', '.join(kept)}."]
     if constant:
         notes.append(f"These descriptors are constant, and tell nothing: {', '.join(constant)}.")
-    return tuple(list(training.columns).index(name) for name in kept), notes
+    return kept, notes
 
 
 def _with_test_scores(

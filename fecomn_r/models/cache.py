@@ -1,28 +1,27 @@
 """Finished tasks on disk, so that a benchmark resumes and a repeated one is quick.
 
-Each entry is one .npz file, renamed into place when whole. Its checksums reveal damage. The cache
-is only ever a short cut, so a folder that cannot be read or written just means more work.
+Each entry is an .npz archive, whose checksums reveal damage. The cache is only ever a short cut,
+so one that cannot be read or written just means more work.
 """
 
-import contextlib
 import hashlib
-import os
-import uuid
+import io
+import json
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fecomn_r.machine import home
-from fecomn_r.models.algorithms import r_facts
+from fecomn_r.models.model import Arrays
+from fecomn_r.r.pool import r_facts
 from fecomn_r.r.process import SCRIPTS, script_path
 from fecomn_r.r.tasks import Compute
 
-Arrays = dict[str, np.ndarray]
 MAX_BYTES = 500_000_000
-# The Python that runs inside a task.
-TASK_MODULES = ("tuning", "examples", "fitted", "forest", "gaussian_process", "kernel")
 
 
 def run_cached(
@@ -34,67 +33,36 @@ def run_cached(
     if not compute.cache:
         return compute.run(tasks, lambda number, result: finished(number))
     import joblib
+    from diskcache import Cache
 
-    salt = (_code(), r_facts()["versions"], np.__version__)
-    paths = [
-        home() / "tasks" / f"{joblib.hash((salt, task.func.__name__, task.args), 'sha1')}.npz"
-        for task in tasks
-    ]
-    results = [_read(path) for path in paths]
-    waiting = []
-    for number, result in enumerate(results):
-        if result:
-            finished(number)
-        else:
-            waiting.append(number)
+    salt = json.dumps([_code(), r_facts()["versions"], np.__version__])
+    keys = [joblib.hash((salt, task.func.__name__, task.args), "sha1") for task in tasks]
+    results: list[Arrays] = [{} for _ in tasks]
+    store: Any = {}
 
     def keep(position: int, result: Arrays) -> None:
-        number = waiting[position]
-        results[number] = result
+        results[number := waiting[position]] = result
         if "error" not in result:
-            _write(paths[number], result)
+            np.savez(archive := io.BytesIO(), **result)  # type: ignore[arg-type]
+            with suppress(Exception):
+                store[keys[number]] = archive.getvalue()
         finished(number)
 
-    compute.run([tasks[number] for number in waiting], keep)
+    with ExitStack() as stack:
+        # A database or an archive can fail in a dozen ways, and the remedy is the same for all.
+        with suppress(Exception):
+            limit = {"size_limit": MAX_BYTES, "eviction_policy": "least-recently-used"}
+            store = stack.enter_context(Cache(home() / "tasks", timeout=5, **limit))
+        for number, key in enumerate(keys):
+            with suppress(Exception):
+                results[number] = dict(np.load(io.BytesIO(store[key])))
+                finished(number)
+        waiting = [number for number, result in enumerate(results) if not result]
+        compute.run([tasks[number] for number in waiting], keep)
     return results
-
-
-def trim(max_bytes: int = MAX_BYTES) -> None:
-    """Delete the entries that were used longest ago, down to `max_bytes`."""
-    with contextlib.suppress(OSError):
-        entries = [(entry.stat(), entry.path) for entry in os.scandir(home() / "tasks")]
-        total = 0
-        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
-            total += max(status.st_size, 4096)
-            if total > max_bytes:
-                Path(path).unlink(missing_ok=True)
 
 
 @cache
 def _code() -> str:
-    modules = (Path(__file__).with_name(f"{name}.py") for name in TASK_MODULES)
-    sources = [*map(script_path, SCRIPTS), *modules]
+    sources = [*map(script_path, SCRIPTS), *sorted(Path(__file__).parent.glob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
-def _read(path: Path) -> Arrays:
-    # A damaged archive can fail in a dozen ways, and the remedy is the same for all.
-    with contextlib.suppress(Exception), path.open("rb") as file, np.load(file) as stored:
-        result = dict(stored)
-        if result.pop("key") == path.stem:
-            with contextlib.suppress(OSError):
-                os.utime(path)
-            return result
-    return {}
-
-
-def _write(path: Path, result: Arrays) -> None:
-    draft = path.with_name(f"{uuid.uuid4().hex}.draft")
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                np.savez(file, **result, key=path.stem)  # type: ignore[arg-type]
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)

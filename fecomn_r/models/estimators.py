@@ -12,11 +12,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fecomn_r.chemistry.samples import equal_rows
+from fecomn_r.config import Config, Names
 from fecomn_r.errors import InputError
-from fecomn_r.models.algorithms import Params, find_algorithms
+from fecomn_r.models.algorithms import Params, Recipe, find_algorithms, learner
 from fecomn_r.models.correlation import CUTOFF, uncorrelated
 from fecomn_r.models.examples import Examples
-from fecomn_r.models.fitted import Recipe
 from fecomn_r.models.folds import make_folds
 from fecomn_r.models.leaderboard import tuning_table
 from fecomn_r.models.tuning import Trial, grid_for, tune
@@ -24,8 +24,7 @@ from fecomn_r.progress import quiet
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats
 from fecomn_r.tables.compositions import read_listing
-from fecomn_r.tables.features import make_describer
-from fecomn_r.tables.options import Names, Reading
+from fecomn_r.tables.properties import make_describer
 
 
 class Descriptors(TransformerMixin, BaseEstimator):
@@ -47,14 +46,14 @@ class Descriptors(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Nothing is learnt from the rows, so later ones may hold other elements."""
-        self.describer_ = make_describer(self.properties, self.names)
+        self.describer_ = make_describer(Config(descriptors=self.names, properties=self.properties))
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, skip_check_array=True)
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        return self.describer_(read_listing(X, Reading(keep=self.keep)).fractions)
+        return self.describer_(read_listing(X, Config(keep=self.keep)).fractions)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         check_is_fitted(self)
@@ -122,7 +121,9 @@ class RRegressor(RegressorMixin, BaseEstimator):
         else:
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         [algorithm] = find_algorithms([self.algorithm])
-        grid = _with_fixed(algorithm.grid(x, target), self.params or {})
+        grid = _with_fixed(
+            learner(algorithm.label).grid(algorithm.label, Examples(x, target)), self.params or {}
+        )
         self.params_, self.tuning_ = grid[0], None
         if len(grid) > 1:
             problem = (

@@ -3,18 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fecomn_r.compiled import compiled
+from fecomn_r.models.algorithms import Recipe
+from fecomn_r.models.examples import Examples
+from fecomn_r.models.in_r import TunedInR
+from fecomn_r.r import pool
 from fecomn_r.results import Floats
 
 Nodes = NDArray[np.int32]
+REFIT_TREES = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Forest:
+class Forest(TunedInR):
     """The nodes of all trees, one tree after another. A value equal to a threshold goes left."""
 
     roots: Nodes
@@ -26,6 +32,22 @@ class Forest:
     value: Floats
     in_bag: Nodes
     """[tree, row]: how often the tree drew each training row."""
+
+    # Its refits must later work without R.
+    slow = prunes = keeps_refits = True
+
+    @classmethod
+    def fit(cls, examples: Examples, recipe: Recipe, ntree: int = 500) -> "Forest":
+        settings = {"seed": recipe.seed, "mtry": recipe.params["mtry"], "ntree": ntree}
+        return grow_forest(examples.x, examples.y, **settings).forest
+
+    def refit(self, examples: Examples, recipe: Recipe) -> "Forest":
+        return self.fit(examples, recipe, REFIT_TREES)
+
+    def losses(self, x: Floats, sign: float, cutoff: float) -> Floats:
+        from fecomn_r.models.forest_search import pruned_losses
+
+        return sign * self.predict(x) if cutoff == np.inf else pruned_losses(self, x, sign, cutoff)
 
     def predict(self, x: NDArray[np.floating]) -> Floats:
         """The mean over the trees, added up in R's order."""
@@ -54,11 +76,8 @@ class Forest:
         """One past each tree's last node."""
         return np.append(self.roots[1:], np.int32(len(self.value)))
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], n_columns: int) -> "Forest":
+    def from_arrays(cls, arrays: Mapping[str, Any], examples: Examples, recipe: Recipe) -> "Forest":
         """Rebuild a stored forest. Compiled code trusts these indices, so all are checked."""
         kinds = {
             field.name: "float64" if field.type is Floats else "int32" for field in fields(cls)
@@ -73,7 +92,7 @@ class Forest:
             and forest.roots.ndim == 1
             and forest.roots[:1].tolist() == [0]
             and (forest.ends > forest.roots).all()
-            and forest.feature.max() < n_columns
+            and forest.feature.max() < examples.x.shape[1]
             and (forest.left[inner] > inner).all()
             and np.array_equal(
                 np.sort(np.concatenate([forest.roots, forest.left[inner], forest.left[inner] + 1])),
@@ -110,8 +129,6 @@ def grow_forest(
     new: Floats | None = None,
 ) -> GrownForest:
     """`set.seed(seed); randomForest(x, y, ...)` in R, with R's defaults. `seed` is below 2**31."""
-    from fecomn_r.r import pool
-
     x = np.asarray(x, float)
     grown = pool.call(
         "grow_forest",

@@ -5,8 +5,6 @@ from the box bounds all their predictions, at the price of a few rows. A box tha
 out is halved, until it is small enough to predict.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,30 +16,13 @@ Singles = NDArray[np.float32]
 SMALLEST_BOX = 24
 
 
-@dataclass(frozen=True, eq=False)
-class ForestSearch:
-    """A forest's predictions times a sign, so that less is always better."""
-
-    roots: Nodes
-    feature: Nodes
-    threshold: Floats
-    left: Nodes
-    value: Floats
-    least: Floats
-    """The least leaf under each node."""
-
-    @classmethod
-    def create(cls, forest: Forest, sign: float) -> "ForestSearch":
-        value = sign * forest.value
-        least = _least_leaves(forest.feature, forest.left, value)
-        return cls(forest.roots, forest.feature, forest.threshold, forest.left, value, least)
-
-    def losses(self, x: Singles, cutoff: float) -> Floats:
-        """Exact wherever it is `cutoff` or less; infinite for many of the other rows."""
-        trees = len(self.roots)
-        limit = (cutoff + 1e-12 * abs(cutoff)) * trees
-        nodes = (self.feature, self.threshold, self.left, self.value, self.least)
-        return _search(x.copy(), limit, self.roots, *nodes) / trees
+def pruned_losses(forest: Forest, x: Floats, sign: float, cutoff: float) -> Floats:
+    """Exact wherever `sign` times the prediction is `cutoff` or less; infinite for many others."""
+    trees, value = len(forest.roots), sign * forest.value
+    nodes = (forest.feature, forest.threshold, forest.left, value)
+    least = _least_leaves(forest.feature, forest.left, value)
+    limit = (cutoff + 1e-12 * abs(cutoff)) * trees
+    return _search(np.array(x, np.float32, order="C"), limit, forest.roots, *nodes, least) / trees
 
 
 @compiled()

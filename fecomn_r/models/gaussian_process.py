@@ -7,12 +7,16 @@ element.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fecomn_r import limits
 from fecomn_r.errors import InputError
+from fecomn_r.models.algorithms import Recipe
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.kernel import Kernel, blocks, whitener
+from fecomn_r.models.model import Model
 from fecomn_r.results import Floats, Integers
 
 CENTRES = 3_000
@@ -22,7 +26,7 @@ TUNING_CENTRES = 600
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianProcess:
+class GaussianProcess(Model):
     """A fitted model. Columns are element fractions, in the same order in every call."""
 
     kernel: Kernel
@@ -36,13 +40,12 @@ class GaussianProcess:
     extra: Floats
     """Each centre's variance from stated errors, in the kernel's unit."""
 
-    @classmethod
-    def fit(cls, fractions: Floats, y: Floats, excess: Floats | None = None) -> "GaussianProcess":
-        """Learn the kernel, then fit all rows. The same rows always give the same model.
+    inputs = "fractions"
 
-        `excess` says how much noisier than most each row is, as a standard deviation.
-        """
-        centres, means, counts, spread = _pooled(fractions, y, excess)
+    @classmethod
+    def fit(cls, examples: Examples, recipe: Recipe | None = None) -> "GaussianProcess":
+        """Learn the kernel, then fit all rows. The same rows always give the same model."""
+        centres, means, counts, spread = _pooled(examples)
         span = np.ptp(means)
         # Squares of a target in a very large or small unit would not fit in a double.
         scale = float(span * np.std(means / span)) if span else 1.0
@@ -51,11 +54,9 @@ class GaussianProcess:
         kernel = Kernel.learn(centres[some], z, counts[some], extra)
         return cls._solve(kernel, scale, centres, means, counts, spread)
 
-    def refit(
-        self, fractions: Floats, y: Floats, excess: Floats | None = None
-    ) -> "GaussianProcess":
+    def refit(self, examples: Examples, recipe: Recipe | None = None) -> "GaussianProcess":
         """The same kernel on other rows."""
-        return self._solve(self.kernel, self.scale, *_pooled(fractions, y, excess))
+        return self._solve(self.kernel, self.scale, *_pooled(examples))
 
     @classmethod
     def _solve(
@@ -95,7 +96,7 @@ class GaussianProcess:
         prior = _gram(self.kernel, np.sqrt(fractions), self.kernel.noise)
         return self.scale**2 * (prior - explained @ explained.T)
 
-    def held_out(self, fractions: Floats, y: Floats) -> tuple[Floats, Floats]:
+    def left_out(self, fractions: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Each training row's residual and `deviation`, had its centre been left out of the fit.
 
         Replicates share a centre, so they are left out together. The kernel is not learnt again.
@@ -121,14 +122,10 @@ class GaussianProcess:
         return whitener(_gram(self.kernel, self.centres, self._noise))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The whole model as plain arrays, for an .npz file."""
-        return {name: np.asarray(getattr(self, name)) for name in _SAVED} | {
-            "kernel": self.kernel.array(),
-            "extra": self.extra,
-        }
+        return super().arrays() | {"kernel": self.kernel.array()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "GaussianProcess":
+    def from_arrays(cls, arrays: Mapping[str, Any], *_: Any) -> "GaussianProcess":
         """The inverse of `arrays`."""
         try:
             kernel, *saved = (np.asarray(arrays[name], float) for name in ("kernel", *_SAVED))
@@ -155,9 +152,9 @@ def _gram(kernel: Kernel, centres: Floats, noise: Floats | float) -> Floats:
     return gram
 
 
-def _pooled(fractions: Floats, y: Floats, excess: Floats | None) -> tuple[np.ndarray, ...]:
+def _pooled(examples: Examples) -> tuple[np.ndarray, ...]:
     """The centres, and at each the mean target, the number of rows and the mean's excess."""
-    fractions, y = np.asarray(fractions, float), np.asarray(y, float)
+    fractions, y = np.asarray(examples.x, float), np.asarray(examples.y, float)
     if not 1 <= len(y) <= limits.TRAINING_ROWS:
         raise InputError(
             f"A Gaussian process takes 1 to {limits.TRAINING_ROWS:,} rows, not {len(y):,}."
@@ -167,11 +164,11 @@ def _pooled(fractions: Floats, y: Floats, excess: Floats | None) -> tuple[np.nda
     centre = _centre_of(fractions)
     counts = np.bincount(centre, np.ones(len(y)))
     sums = np.column_stack([np.bincount(centre, column) for column in np.sqrt(fractions).T])
-    if excess is None:
+    if examples.excess is None:
         return sums / counts[:, None], np.bincount(centre, y) / counts, counts, 0 * counts
     # The shared noise is not learnt yet, so replicates are weighted as if it were its prior.
     usual = np.sqrt(0.1) * y.std() or 1.0
-    ratios = np.minimum(excess / usual, 1e6)
+    ratios = np.minimum(examples.excess / usual, 1e6)
     weights = 1 / (1 + ratios**2)
     weights /= np.bincount(centre, weights)[centre]
     spread = usual * np.sqrt(np.bincount(centre, (weights * ratios) ** 2))

@@ -35,16 +35,16 @@ def beaten(squared: Floats, algorithm: Integers, folds: Folds, scored: int) -> N
     errors = squared[:, seen]
     mse = errors @ weights
     leader = np.argmin(mse)
-    stopped = mse - mse[leader] > _doubt(errors - errors[leader], weights, folds, scored)
+    stopped = mse - mse[leader] > _allowance(errors - errors[leader], weights, folds, scored)
     if scored < folds.count:
         # Settings that are as good as each other, like a forest's, would otherwise all finish.
         own = np.where(algorithm == algorithm[:, None], mse, np.inf).argmin(axis=1)
-        doubt = _doubt(errors - errors[own], weights, folds, scored)
-        stopped |= (mse - (1 - NEGLIGIBLE) * mse[own] > doubt) & (own != np.arange(len(own)))
+        allowance = _allowance(errors - errors[own], weights, folds, scored)
+        stopped |= (mse - (1 - NEGLIGIBLE) * mse[own] > allowance) & (own != np.arange(len(own)))
     return stopped
 
 
-def _doubt(gaps: Floats, weights: Floats, folds: Folds, scored: int) -> Floats:
+def _allowance(gaps: Floats, weights: Floats, folds: Folds, scored: int) -> Floats:
     """By how much each mean of `gaps` might still fall."""
     from scipy.special import stdtrit
 

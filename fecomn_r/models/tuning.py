@@ -10,13 +10,11 @@ from numpy.typing import NDArray
 
 from fecomn_r import progress
 from fecomn_r.models import racing
-from fecomn_r.models.algorithms import FOREST, Algorithm, Params
-from fecomn_r.models.cache import Arrays, run_cached
+from fecomn_r.models.algorithms import Algorithm, Params, learner
+from fecomn_r.models.cache import run_cached
 from fecomn_r.models.examples import Examples
-from fecomn_r.models.fitted import Recipe, fit_and_predict
 from fecomn_r.models.folds import Folds
-from fecomn_r.r import pool
-from fecomn_r.r.process import WorkerLostError
+from fecomn_r.models.model import Arrays
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats, Integers
 
@@ -69,8 +67,7 @@ class Trial:
 def grid_for(algorithm: Algorithm, examples: Examples, folds: Folds) -> list[Params]:
     """The algorithm's grid, sized for the resample with the fewest rows to train on."""
     out = folds.held_out(int(np.bincount(folds.resample_of.ravel()).argmax()))
-    fewest = examples.without(out)
-    return algorithm.grid(fewest.x, fewest.y)
+    return learner(algorithm.label).grid(algorithm.label, examples.without(out))
 
 
 def resample_means(values: Floats, folds: Folds) -> Floats:
@@ -154,7 +151,7 @@ def _pieces(
     for start in np.unique(trial.scored[chosen & (trial.scored < until)]):
         points = np.flatnonzero(chosen & (trial.scored == start))
         # Large forests take longest and share no work, so each is a task, the slowest first.
-        apart = size == 1 and trial.algorithm.label == FOREST
+        apart = size == 1 and learner(trial.algorithm.label).slow
         for some in points[::-1, None] if apart else [points]:
             for first in range(start, until, size):
                 yield some, list(range(first, min(first + size, until)))
@@ -164,19 +161,7 @@ def held_out(
     algorithm: Algorithm, grid: str, examples: Examples, held: list[Integers], seeds: Integers
 ) -> Arrays:
     """A task: [held-out row, grid point] `values` of some resamples, and the first `error`."""
-    x, y = examples.x, examples.y
-    if algorithm.language != "R":
-        recipe = Recipe(algorithm, {}, 0)
-        parts = [fit_and_predict(recipe, examples.without(out), x[out]) for out in held]
-    else:
-        numbered = [out + 1 for out in held]
-        try:
-            parts = pool.call(
-                "held_out", label=algorithm.label, x=x, y=y, grid=grid, held=numbered, seeds=seeds
-            )
-        except WorkerLostError as error:
-            lost = np.full((sum(map(len, held)), len(json.loads(grid))), np.nan)
-            return {"values": lost, "error": np.array(str(error))}
+    parts = learner(algorithm.label).held_out(algorithm, json.loads(grid), examples, held, seeds)
     values = np.vstack([part["values"].reshape(len(part["values"]), -1) for part in parts])
     errors = [np.array(part["error"]) for part in parts if "error" in part]
     return {"values": values, "error": errors[0]} if errors else {"values": values}

@@ -39,7 +39,9 @@ def judge(compared: Benchmark, outcomes: pd.DataFrame, paper_data: bool) -> pd.D
         claim._replace(verdict="not tested", reason=obstacle) if obstacle else claim
         for claim in _from_the_table(compared, outcomes)
     ]
-    return pd.DataFrame([*_from_the_grid(compared.describer), *_from_the_text(), *from_table])
+    return pd.DataFrame(
+        [*_from_the_grid(compared.inputs.features.describer), *_from_the_text(), *from_table]
+    )
 
 
 def _verdict(holds: object, otherwise: str = "differs") -> str:

@@ -1,6 +1,5 @@
 """The paper's pipeline: all 11 algorithms in full, then the forest on the training rows."""
 
-from concurrent.futures import Executor
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -11,24 +10,23 @@ import pandas as pd
 from fecomn_r import limits, progress
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r.config import COMPUTING, TABLE, Config, check_count
 from fecomn_r.discovery.screen import screen
-from fecomn_r.discovery.search import choose_grid
 from fecomn_r.discovery.validate import Validation
 from fecomn_r.errors import FitError, InputError
 from fecomn_r.models.algorithms import FOREST
-from fecomn_r.models.benchmark import Benchmark, compare
-from fecomn_r.models.settings import Settings
+from fecomn_r.models.benchmark import Benchmark, compare, prepare
+from fecomn_r.models.features import Inputs
 from fecomn_r.paper import published
 from fecomn_r.paper.claims import FEWEST_SEEDS, judge
 from fecomn_r.paper.seeds import outcome, spread_table
-from fecomn_r.paper.supplement import read_supplement
-from fecomn_r.r.tasks import Compute
+from fecomn_r.paper.supplement import Supplement, read_supplement
 from fecomn_r.report.chapter import Chapter
 from fecomn_r.runs.pipeline import explain_forest, investigate, refit
 from fecomn_r.runs.run import Run
-from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.measurements import Measurements, present
 from fecomn_r.tables.names import is_overpotential
-from fecomn_r.tables.reading import read_table
+from fecomn_r.tables.reading import read_aloud
 from fecomn_r.tables.sources import Table
 
 
@@ -37,79 +35,69 @@ def reproduce(
     *,
     paper_data: bool = False,
     seeds: int | None = None,
-    repeats: int = 10,
-    test_fraction: float = 0.2,
-    seed: int = 0,
-    jobs: int | None = None,
-    executor: Executor | None = None,
-    cache: bool = True,
-    **how: Any,
+    **options: Any,
 ) -> Run:
     """Run the paper's protocol on a table of Fe, Co and Mn, and judge each claim (`Run.claims`).
 
     With no table, a simulated plate is used. `paper_data` says that the table is the paper's own.
     `seeds` repeats split, tuning, screen and SHAP: by default once, or 20 times on the paper's.
+    The keywords are `repeats`, `test_fraction`, `seed`, `jobs`, `executor`, `cache` and
+    `read_table`'s.
     """
     seeds = (FEWEST_SEEDS if paper_data else 1) if seeds is None else seeds
-    if not 1 <= seeds <= limits.SEEDS:
-        raise InputError(f"--seeds must be from 1 to {limits.SEEDS:,}, not {seeds}.")
-    settings = Settings(None, True, repeats, test_fraction, seed, filtered=published.KEPT)
-    compute = Compute(jobs, executor, cache)
-    table, describer, descriptors = _read(data, paper_data, how)
-    progress.note(*table.summary())
+    check_count("--seeds", seeds, most=limits.SEEDS)
+    config = Config.of(options, *TABLE, "repeats", "test_fraction", "seed", *COMPUTING)
+    config = replace(config, exhaustive=True, repeats=config.repeats or 10)
+    inputs = _read(data, paper_data, config)
+    progress.note(*inputs.data.summary())
 
     def compared_with(number: int) -> Benchmark:
         if seeds > 1:
             progress.note(f"Seed {number + 1} of {seeds}")
-        found = compare(
-            table, replace(settings, seed=seed + number), describer, compute, descriptors
-        )
+        found = compare(inputs, replace(config, seed=config.seed + number), published.KEPT)
         if found.row(FOREST)["status"] != "ok":
             raise FitError(f"The paper's protocol needs RF, which {found.row(FOREST)['note']}")
         return found
 
     first = compared_with(0)
-    run = investigate(first, FOREST, first.folds.training, compute)
+    run = investigate(first, FOREST, first.folds.training, config)
     outcomes = [outcome(first, run.predictor, run.findings.screen, run.findings.explanation)]
     for compared in map(compared_with, range(1, seeds)):
         predictor = refit(compared, FOREST, compared.folds.training)
-        grid, _ = choose_grid(predictor.elements, published.STEP, None, None)
-        screened = screen(predictor, table, grid, True, top=1, compute=compute)
-        explanation = explain_forest(compared, predictor, compared.folds.training, compute)
+        screened = screen(predictor, replace(config, step=published.STEP), top=1)
+        explanation = explain_forest(compared, predictor, config.jobs)
         outcomes.append(outcome(compared, predictor, screened, explanation))
     return replace(
         run, read_chapter=partial(copy, _chapter(run, pd.DataFrame(outcomes), paper_data))
     )
 
 
-def _read(
-    data: Table | Measurements | None, paper_data: bool, how: dict[str, Any]
-) -> tuple[Measurements, Describer, pd.DataFrame | None]:
-    properties = descriptors = None
-    if paper_data and data is not None and not isinstance(data, Measurements):
-        supplement = read_supplement(data, **how)
-        table, descriptors, properties = (
-            supplement.data,
-            supplement.descriptors,
-            supplement.properties,
-        )
-    else:
-        table = read_table("simulated" if data is None else data, **how)
+def _read(data: Table | Measurements | None, paper_data: bool, config: Config) -> Inputs:
+    with progress.quiet():
+        if paper_data and data is not None and not isinstance(data, Measurements):
+            given = read_supplement(data, config)
+        else:
+            given = Supplement(read_aloud("simulated" if data is None else data, config))
+    table = given.data
     if paper_data and (table.simulated or table.credit):
         raise InputError(
             "--paper-data needs the paper's own training table (Table S1 of its supplement), "
             f"and {table.name} is not that."
         )
-    present = [element for element in table.elements if table.compositions[element].any()]
-    if set(present) != set(published.ELEMENTS):
+    if set(elements := present(table.compositions)) != set(published.ELEMENTS):
         raise InputError(
-            f"{table.name} holds {', '.join(present)}, and the paper is about Fe, Co and Mn. "
+            f"{table.name} holds {', '.join(elements)}, and the paper is about Fe, Co and Mn. "
             "Use `fecomn run` for other elements."
         )
-    if table.maximize and is_overpotential(table.target_name) and (table.target < 0).all():
+    if table.schema.maximize and is_overpotential(table.target_name) and (table.target < 0).all():
         note = "The paper's overpotentials are positive, so their sign was turned."
-        table = replace(table, target=-table.target, maximize=False, notes=(*table.notes, note))
-    if table.maximize is not False:
+        table = replace(
+            table,
+            target=-table.target,
+            schema=replace(table.schema, maximize=False),
+            notes=(*table.notes, note),
+        )
+    if table.schema.maximize is not False:
         raise InputError(
             f'The paper looks for the lowest overpotential, but a higher "{table.target_name}" '
             "seems better. Use `fecomn run --maximize`, or add --minimize if lower is better."
@@ -119,7 +107,9 @@ def _read(
         millivolts = (1000 * table.target).round(9).rename("overpotential_mV")
         errors = None if table.errors is None else 1000 * table.errors
         table = replace(table, target=millivolts, errors=errors, notes=(*table.notes, note))
-    return table, Describer.create(properties, published.DESCRIPTORS), descriptors
+    describer = Describer.create(given.properties, published.DESCRIPTORS)
+    inputs = prepare(table, describer, config)
+    return inputs if given.descriptors is None else replace(inputs, descriptors=given.descriptors)
 
 
 def _chapter(run: Run, outcomes: pd.DataFrame, paper_data: bool) -> Chapter:

@@ -29,7 +29,7 @@ def outcome(
     importance = explanation.importance().set_index("descriptor")
     predictions = predictor.values(published.table_2()[published.ELEMENTS])
     return {
-        "seed": compared.settings.seed,
+        "seed": compared.config.seed,
         "winner_cv": compared.best,
         "winner_test": tested.idxmin() if len(tested) else "none",
         **dict(zip(ERRORS, forest[["mse", "test_mse", "rmse", "test_rmse"]], strict=True)),

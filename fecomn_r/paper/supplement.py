@@ -1,12 +1,12 @@
 """The paper's table as its supplement gives it: as compositions, or as 16 descriptors alone."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fecomn_r.chemistry.elements import element_table
+from fecomn_r.config import Config
 from fecomn_r.errors import InputError
 from fecomn_r.paper.published import DESCRIPTORS, ELEMENTS, PROPERTIES
 from fecomn_r.results import Floats
@@ -14,7 +14,6 @@ from fecomn_r.tables.cells import Cells
 from fecomn_r.tables.fractions import normalised
 from fecomn_r.tables.measurements import Measurements
 from fecomn_r.tables.names import words
-from fecomn_r.tables.options import Reading
 from fecomn_r.tables.reading import measurements_in
 from fecomn_r.tables.roles import target_column
 from fecomn_r.tables.rows import selected, without_summaries
@@ -33,20 +32,15 @@ class Supplement:
     """The values for Fe, Co and Mn from which the authors computed them."""
 
 
-def read_supplement(
-    source: Table | Measurements, target: str | None = None, **options: Any
-) -> Supplement:
+def read_supplement(source: Table, config: Config) -> Supplement:
     """Read either form. From descriptors, recover the compositions and the element values."""
-    if isinstance(source, Measurements):
-        return Supplement(_of_the_paper(source))
-    how = Reading(target, **options)
-    tables = read_cells(source, how.sheet, [*how.named, *PROPERTIES])
+    tables = read_cells(source, config.sheet, [*config.named, *PROPERTIES])
     cells = tables[0]
     names = [_descriptor_in(header) for header in cells.names]
     missing = [name for name in DESCRIPTORS if names.count(name) != 1]
     if missing or tables[1:]:
         try:
-            return Supplement(_of_the_paper(measurements_in(tables, how)))
+            return Supplement(measurements_in(tables, config))
         except InputError as error:
             if len(missing) > len(DESCRIPTORS) - 4:
                 raise
@@ -55,7 +49,7 @@ def read_supplement(
                 f"{', '.join(missing)}. Nor can it be read as compositions: {error}"
             ) from None
     columns = [names.index(name) for name in DESCRIPTORS]
-    return _from_descriptors(selected(without_summaries(cells), how.where), columns, how)
+    return _from_descriptors(selected(without_summaries(cells), config.where), columns, config)
 
 
 def _descriptor_in(header: str) -> str | None:
@@ -66,17 +60,8 @@ def _descriptor_in(header: str) -> str | None:
     return known.get(name.replace("δ", "delta"))
 
 
-def _of_the_paper(data: Measurements) -> Measurements:
-    if set(data.elements) != set(ELEMENTS):
-        raise InputError(
-            f"The paper's table is of Fe, Co and Mn, but {data.name} is of "
-            f"{', '.join(data.elements)}. Use `fecomn run` for other elements."
-        )
-    return data
-
-
-def _from_descriptors(cells: Cells, columns: list[int], how: Reading) -> Supplement:
-    target, free = how.target, [i for i in range(len(cells.names)) if i not in columns]
+def _from_descriptors(cells: Cells, columns: list[int], config: Config) -> Supplement:
+    target, free = config.target, [i for i in range(len(cells.names)) if i not in columns]
     column = target_column(cells, free)[0] if target is None else cells.find(target, "--target")
     given = np.column_stack([cells.numbers(i) for i in columns])
     measured = ~np.isnan(cells.numbers(column))
@@ -94,7 +79,7 @@ def _from_descriptors(cells: Cells, columns: list[int], how: Reading) -> Supplem
         captions={},
     )
     named = cells.names[column] if target else None
-    data = measurements_in([recovered], Reading(named, how.maximize, how.label))
+    data = measurements_in([recovered], Config(named, config.maximize, config.label))
     properties = pd.DataFrame(values, pd.Index(ELEMENTS, name="symbol"), PROPERTIES)
     ours = element_table().loc[ELEMENTS]
     changed = [

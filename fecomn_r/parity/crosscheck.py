@@ -7,9 +7,11 @@ import pandas as pd
 
 from fecomn_r import progress
 from fecomn_r.chemistry.descriptors import Describer
+from fecomn_r.config import DESCRIBING, TABLE, Config
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Printable
 from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.properties import make_describer
 from fecomn_r.tables.reading import read_aloud
 from fecomn_r.tables.sources import Table
 
@@ -61,18 +63,18 @@ class Crosscheck(Printable):
 def crosscheck(
     data: Measurements | Table,
     *,
-    seed: int = 0,
     mtry: int | None = None,
     nodesize: int = 5,
     describer: Describer | None = None,
-    jobs: int | None = None,
-    **how: Any,
+    **options: Any,
 ) -> Crosscheck:
     """Compare R's randomForest with `sklearn_forest` on a table. The settings default to R's."""
     from fecomn_r.parity import checks
     from fecomn_r.parity.problem import Problem
 
-    data, compute = read_aloud(data, **how), Compute(jobs)
+    config = Config.of(options, *TABLE, *DESCRIBING, "seed", "jobs", "cache")
+    describer, seed = describer or make_describer(config), config.seed
+    data, compute = read_aloud(data, config), Compute.of(config)
     problem = Problem.create(data, seed=seed, mtry=mtry, nodesize=nodesize, describer=describer)
     rows = []
     with progress.bar("Cross-checking with scikit-learn", checks.COUNT) as advance:

@@ -7,12 +7,13 @@ import pandas as pd
 
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.grid import Grid
+from fecomn_r.config import check_count
 from fecomn_r.errors import InputError
+from fecomn_r.models.benchmark import check_learnable
 from fecomn_r.models.folds import r_seeds
-from fecomn_r.models.settings import check_learnable
-from fecomn_r.parity.translation import check_count, checked_mtry
+from fecomn_r.parity.translation import checked_mtry
 from fecomn_r.results import Floats, Integers
-from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.measurements import Measurements, present
 
 MOST_ROWS = 300
 GRID_POINTS = 700
@@ -52,7 +53,7 @@ class Problem:
         rows = _sample(data, rng)
         table, target = data.compositions.iloc[rows], data.target.iloc[rows]
         check_learnable(replace(data, compositions=table, target=target))
-        table = table.loc[:, table.gt(0).any()]
+        table = table[present(table)]
         x, y = describer(table).to_numpy(), target.to_numpy(float)
         if not np.ptp(x, axis=0).any():
             raise InputError(f"No descriptor varies: {', '.join(describer.names)}. Choose others.")

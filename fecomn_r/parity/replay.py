@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from fecomn_r.models.algorithms import r_facts
+from fecomn_r.r.pool import r_facts
 from fecomn_r.r.process import r_environment, scratch_folder, script_path
 from fecomn_r.r.runtime import ensure
 

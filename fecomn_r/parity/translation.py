@@ -1,7 +1,6 @@
 """randomForest's rules for growing a tree, carried out by scikit-learn's trees."""
 
 import math
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fecomn_r.compiled import compiled
+from fecomn_r.config import check_count
 from fecomn_r.errors import InputError
 from fecomn_r.models.forest import default_mtry
 from fecomn_r.results import Floats, Integers
@@ -161,11 +161,6 @@ def _give_up(
 
 def shares(importance: Floats) -> Floats:
     return importance / (importance.sum() or 1)
-
-
-def check_count(name: str, value: object, least: int = 1) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
 
 
 def checked_mtry(mtry: int | None, n_columns: int) -> int:

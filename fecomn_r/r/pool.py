@@ -1,6 +1,7 @@
 """This process's R workers: started on demand, reused, and replaced when lost."""
 
 import atexit
+import json
 import os
 import threading
 from collections.abc import Collection
@@ -28,6 +29,11 @@ def call(function: str, **arguments: Any) -> Any:
     if not ok:
         raise FitError(f"R failed: {value}")
     return value
+
+
+def r_facts() -> dict[str, Any]:
+    """`labels` of the paper's algorithms, package `versions`, and the path of `rscript`."""
+    return json.loads(call("runtime_facts"))
 
 
 def _attempt(function: str, arguments: dict[str, Any], fresh: bool) -> tuple[bool, Any]:

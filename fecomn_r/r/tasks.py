@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from fecomn_r.config import Config
 from fecomn_r.machine import one_blas_thread, usable_jobs
 from fecomn_r.r import pool
 
@@ -21,9 +22,9 @@ class Compute:
     executor: Executor | None = None
     cache: bool = True
 
-    def __post_init__(self) -> None:
-        if self.jobs is not None:
-            usable_jobs(self.jobs)
+    @classmethod
+    def of(cls, config: Config) -> "Compute":
+        return cls(config.jobs, config.executor, config.cache)
 
     def warm(self) -> None:
         """Get the first R workers loading. Any more start in parallel, with their first tasks."""

@@ -18,7 +18,7 @@ MISSING = "–"
 
 
 @dataclass(frozen=True)
-class Cells:
+class Sheet:
     headers: list[str]
     rows: list[list[str]]
     numeric: list[bool]
@@ -38,9 +38,9 @@ def number(value: Any) -> str:
     return str(value)
 
 
-def cells(table: pd.DataFrame, numeric: Sequence[str] = (), kinds: Sequence[str] = ()) -> Cells:
+def cells(table: pd.DataFrame, numeric: Sequence[str] = (), kinds: Sequence[str] = ()) -> Sheet:
     """`numeric` names the columns that are text already, but align as numbers."""
-    return Cells(
+    return Sheet(
         [str(name) for name in table],
         [[number(value) for value in row] for row in table.itertuples(index=False)],
         [name in numeric or column.dtype.kind in "iuf" for name, column in table.items()],
@@ -48,7 +48,7 @@ def cells(table: pd.DataFrame, numeric: Sequence[str] = (), kinds: Sequence[str]
     )
 
 
-def leaderboard(benchmark: Benchmark, chosen: str) -> Cells:
+def leaderboard(benchmark: Benchmark, chosen: str) -> Sheet:
     least = benchmark.row(benchmark.best)["rmse"]
     scores = ["RMSE", "MAE", "MSE", "test RMSE", "test MAE", "test R²"]
     rows = []
@@ -69,7 +69,7 @@ def leaderboard(benchmark: Benchmark, chosen: str) -> Cells:
             else "",
             row["note"] if isinstance(row["note"], str) else "",
         ]
-        label = f"{name} (Python model)" if row["language"] == "Python" else name
+        label = benchmark.algorithms[name].title if name in benchmark.algorithms else name
         rows.append([label, status, *shown, "; ".join(filter(None, remarks))])
     table = pd.DataFrame(rows, columns=["algorithm", "status", *scores, "remarks"])
     board = benchmark.leaderboard
@@ -79,7 +79,7 @@ def leaderboard(benchmark: Benchmark, chosen: str) -> Cells:
     )
 
 
-def tuning(benchmark: Benchmark) -> Cells:
+def tuning(benchmark: Benchmark) -> Sheet:
     rows, board = [], benchmark.leaderboard.query("status != 'baseline'")
     for row in board.itertuples():
         states = benchmark.tuning.loc[benchmark.tuning["algorithm"] == row.algorithm, "status"]
@@ -92,7 +92,7 @@ def tuning(benchmark: Benchmark) -> Cells:
     return cells(pd.DataFrame(rows, columns=headers), kinds=list(board["status"]))
 
 
-def compositions(table: pd.DataFrame, elements: list[str]) -> Cells:
+def compositions(table: pd.DataFrame, elements: list[str]) -> Sheet:
     """Rows of a screen or of suggestions, with a formula for their fractions."""
     shares: list[dict] = table.filter(items=elements).to_dict("records")
     width = (table["upper"] - table["lower"]).median() / 2
@@ -110,7 +110,7 @@ def compositions(table: pd.DataFrame, elements: list[str]) -> Cells:
     return cells(shown, ["prediction", "about 90% within"])
 
 
-def importance(explanation: Explanation, most: int) -> Cells:
+def importance(explanation: Explanation, most: int) -> Sheet:
     table = explanation.importance(grouped=True).head(most)
     top = table["mean_abs_shap"].iloc[0]
     shown = {

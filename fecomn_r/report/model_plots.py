@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
+    from fecomn_r.models.benchmark import Benchmark
+
 HOLLOW: dict[str, Any] = {"mfc": "none", "color": GREY}
 
 
@@ -22,7 +24,7 @@ def tuning(source: Source, ax: Axes | None = None) -> Axes:
     from matplotlib.ticker import LogLocator, NullLocator
 
     findings = findings_of(source)
-    board, ax, mean = _rows(findings.benchmark.leaderboard, ax)
+    board, ax, mean = _rows(findings.benchmark, ax)
     points = findings.benchmark.tuning.dropna(subset="mse")
     rmse = np.sqrt(points["mse"])
     rows = points["algorithm"].map({name: row for row, name in enumerate(board["algorithm"])})
@@ -50,7 +52,7 @@ def tuning(source: Source, ax: Axes | None = None) -> Axes:
 def ranking(source: Source, ax: Axes | None = None) -> Axes:
     """Each algorithm's cross-validated RMSE with its standard error, and its test RMSE."""
     findings = findings_of(source)
-    board, ax, mean = _rows(findings.benchmark.leaderboard, ax)
+    board, ax, mean = _rows(findings.benchmark, ax)
     full, stopped = (board[board["status"] == status] for status in ("ok", "stopped"))
     label = "cross-validation ± SE"
     handles: list = [
@@ -78,7 +80,7 @@ def predicted(source: Source, ax: Axes | None = None, *, fitted: bool = False) -
     style, handles = canvas.dots(len(y)), []
     if fitted:
         seen = findings.predictor.measured.index
-        values = findings.predictor.model.predict(benchmark.matrix(algorithm)[seen])
+        values = findings.predictor.model.predict(findings.predictor.examples.x)
         label = f"fitted: the final model on its own {len(seen):,} rows"
         crosses: dict[str, Any] = style | {"marker": "+", "linewidths": 0.8}
         handles.append(ax.scatter(y[seen], values, color=GREY, label=label, **crosses))
@@ -105,15 +107,15 @@ def predicted(source: Source, ax: Axes | None = None, *, fitted: bool = False) -
     return finish(ax, findings, f"Measured {target}", f"Predicted {target}")
 
 
-def _rows(leaderboard: pd.DataFrame, ax: Axes | None) -> tuple[pd.DataFrame, Axes, Line2D]:
+def _rows(benchmark: Benchmark, ax: Axes | None) -> tuple[pd.DataFrame, Axes, Line2D]:
     """The algorithms, axes with a row for each, and the line of predicting the mean."""
-    baseline = leaderboard["status"] == "baseline"
-    board, names = leaderboard[~baseline].reset_index(drop=True), []
-    for row in board.itertuples():
-        remarks = [str(word) for word in (row.language, row.status) if word not in ("R", "ok")]
-        names.append(f"{row.algorithm} ({', '.join(remarks)})" if remarks else str(row.algorithm))
+    board = benchmark.leaderboard.query("status != 'baseline'").reset_index(drop=True)
+    names = [
+        benchmark.algorithms[label].title + f" ({status})" * (status != "ok")
+        for label, status in zip(board["algorithm"], board["status"], strict=True)
+    ]
     ax = ax or canvas.row_axes(names, bottom=1.0)
     canvas.name_rows(ax, names)
     ax.locator_params(axis="x", nbins=5)
-    rmse = leaderboard.loc[baseline, "rmse"].iloc[0]
+    rmse = benchmark.row("mean")["rmse"]
     return board, ax, ax.axvline(rmse, color=INK, ls="--", lw=0.9, label="predicting the mean")

@@ -7,9 +7,10 @@ from dataclasses import replace
 import pandas as pd
 
 from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r.config import Config
 from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.refits import Refits
-from fecomn_r.discovery.suggest import STEP, suggest
+from fecomn_r.discovery.suggest import STEP, next_batch
 from fecomn_r.errors import FecomnError
 from fecomn_r.machine import one_blas_thread
 from fecomn_r.r.tasks import Compute
@@ -26,7 +27,7 @@ def render(
     refits: Refits,
     chapter: Chapter | None = None,
     *,
-    versions: Mapping[str, str] | None = None,
+    versions: Mapping[str, str | None] | None = None,
     jobs: int | None = 1,
 ) -> dict[str, bytes]:
     """The files' contents, by their path in the run folder. `versions` are Python's packages."""
@@ -66,12 +67,17 @@ def render(
 def _suggestions(findings: Findings) -> tuple[pd.DataFrame | None, list[str]]:
     """The next batch as element fractions, and what to say about it."""
     data = findings.benchmark.data
-    plain = replace(data, layout=None, target=data.target.rename("target"), label=data.title)
+    plain = replace(
+        data,
+        layout=None,
+        target=data.target.rename("target"),
+        schema=replace(data.schema, label=data.title),
+    )
     # The usual step leaves a line only 21 points, which a table has often measured.
     count, step = (ROWS // 2, 0.01) if len(data.elements) == 2 else (ROWS, STEP)
-    seed = findings.benchmark.settings.seed
+    seed = findings.benchmark.config.seed
     try:
-        batch = suggest(plain, count, step=step, seed=seed)
+        batch = next_batch(plain, count, Config(step=step, seed=seed))
     except FecomnError as error:
         return None, [f"There are no suggestions. {error}"]
     return batch, batch.attrs["notes"]

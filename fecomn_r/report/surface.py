@@ -83,7 +83,7 @@ def spread(
     findings: Findings, refits: Refits, compute: Compute, elements: Sequence[str] | None = None
 ) -> Surface:
     """The standard deviation over the refits. Only forests predict fast enough for a fine grid."""
-    surface = _lattice(findings, elements, 50 if refits.forests else 20)
+    surface = _lattice(findings, elements, 50 if refits.kept else 20)
     again = refits.predict(findings.predictor.matrix(surface.compositions), compute)
     if len(again) < 2:
         raise FitError(f"{findings.algorithm} could not be refitted on bootstrap samples.")

@@ -2,10 +2,8 @@
 
 import os
 import platform
-from dataclasses import asdict, fields
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,12 +11,13 @@ from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.refits import Refits
 from fecomn_r.models.benchmark import Benchmark
 from fecomn_r.report.chapter import Chapter
+from fecomn_r.runs import records
+from fecomn_r.runs.records import recorded
 from fecomn_r.runs.storage import check_free, pack, write_folder
 from fecomn_r.tables.writing import to_csv
 
 PYTHON_PACKAGES = ("fecomn-r", "numpy", "pandas", "scipy", "numba", "scikit-learn", "shap")
 CHECK_ROWS = 50
-_INHERITED = ("normalize", "balance", "ignore")
 
 
 def save_benchmark(compared: Benchmark, folder: str | os.PathLike) -> Path:
@@ -37,18 +36,14 @@ def save_run(
 
     check_free(folder)
     screen, explanation = findings.screen, findings.explanation
-    manifest: dict[str, Any] = _manifest(findings.benchmark) | {
-        "algorithm": findings.algorithm,
-        "margin": findings.predictor.margin,
-        "screen": {
-            field.name: value
-            for field in fields(screen)
-            if isinstance(value := getattr(screen, field.name), str | int | float)
-            and not pd.isna(value)
-        },
-        "shap": {"base": explanation.base, "tuned": bool(explanation.tuned)},
-        "crosscheck_notes": findings.crosscheck.notes,
-    }
+    compared, predictor = findings.benchmark, findings.predictor
+    manifest = _manifest(compared)
+    manifest.algorithm, manifest.crosscheck_notes = findings.algorithm, findings.crosscheck.notes
+    manifest.model = records.Model(
+        predictor.recipe.params, predictor.margin, (*compared.warnings(),)
+    )
+    manifest.screen = recorded(screen, records.Screen)
+    manifest.shap = recorded(explanation, records.Shap)
     tables = {
         "screen": screen.top,
         "shap": explanation.values.reset_index(),
@@ -58,41 +53,35 @@ def save_run(
     }
     if chapter:
         text = {name: _text_columns(table) for name, table in chapter.tables.items()}
-        manifest["chapter"] = vars(chapter) | {"tables": text}
+        manifest.chapter = recorded(chapter, records.Chapter, tables=text)
         tables |= chapter.tables
     files = _files(findings.benchmark) | _csv_files(tables) | _model_files(findings, refits)
-    files |= render(findings, refits, chapter, versions=manifest["versions"]["python"], jobs=jobs)
+    files |= render(findings, refits, chapter, versions=manifest.versions["python"], jobs=jobs)
     return write_folder(folder, manifest, files)
 
 
-def _manifest(compared: Benchmark) -> dict[str, Any]:
-    data = compared.data
-    return {
-        "input": {
-            "name": data.name,
-            "sha256": data.sha256,
-            "simulated": data.simulated,
-            "credit": data.credit,
-            "notes": data.notes,
-            "target": data.target_name,
-            "label": data.label,
-            "reading": {name: getattr(data.reading, name) for name in _INHERITED},
+def _manifest(compared: Benchmark) -> records.Manifest:
+    data, describer = compared.data, compared.inputs.features.describer
+    python = {"Python": platform.python_version()} | {own: version(own) for own in PYTHON_PACKAGES}
+    place = {name: i for i, name in enumerate(compared.descriptors)}
+    return records.Manifest(
+        input=recorded(data, records.Input, target=data.target_name),
+        schema=recorded(data.schema, records.Schema),
+        seed=int(compared.config.seed),
+        options=recorded(compared.config, records.Options),
+        versions={"python": {**python}, "r": compared.versions},
+        algorithm=compared.best,
+        notes=compared.notes,
+        properties=tuple(describer.properties.columns),
+        descriptors=describer.names,
+        algorithms={
+            label: recorded(
+                own, records.Algorithm, columns=[place[n] for n in own.features if n in place]
+            )
+            for label, own in compared.algorithms.items()
         },
-        "maximize": data.maximize,
-        "seed": compared.settings.seed,
-        "options": asdict(compared.settings),
-        "versions": {
-            "python": {"Python": platform.python_version()}
-            | {name: version(name) for name in PYTHON_PACKAGES},
-            "r": compared.versions,
-        },
-        "algorithm": compared.best,
-        "notes": compared.notes,
-        "properties": list(compared.describer.properties.columns),
-        "descriptors": compared.describer.names,
-        "algorithms": {label: asdict(entry) for label, entry in compared.algorithms.items()},
-        "resample_seeds": compared.folds.seeds.tolist(),
-    }
+        resample_seeds=compared.folds.seeds.tolist(),
+    )
 
 
 def _files(compared: Benchmark) -> dict[str, bytes]:
@@ -101,7 +90,7 @@ def _files(compared: Benchmark) -> dict[str, bytes]:
     tables = {
         "measurements": compared.data.overview(),
         "descriptors": compared.descriptors,
-        "elements": compared.describer.properties.reset_index(),
+        "elements": compared.inputs.features.describer.properties.reset_index(),
         "folds": compared.folds.frame(),
         "tuning": compared.tuning,
         "leaderboard": compared.leaderboard,
@@ -123,14 +112,12 @@ def _files(compared: Benchmark) -> dict[str, bytes]:
 
 def _model_files(findings: Findings, refits: Refits) -> dict[str, bytes]:
     predictor = findings.predictor
-    rows = predictor.measured.index.to_numpy()
-    check_rows = rows[:: -(-len(rows) // CHECK_ROWS)]
-    x = findings.benchmark.matrix(findings.algorithm)
+    some = slice(None, None, -(-len(predictor.rows) // CHECK_ROWS))
     fit = {
-        "rows": rows,
-        "seed": findings.benchmark.recipe(findings.algorithm).seed,
-        "check_rows": check_rows,
-        "check_predictions": predictor.model.predict(x[check_rows]),
+        "rows": predictor.rows,
+        "seed": predictor.recipe.seed,
+        "check_rows": predictor.rows[some],
+        "check_predictions": predictor.model.predict(predictor.examples.x[some]),
         "by_region": findings.by_region,
     }
     return {

@@ -1,8 +1,7 @@
 """Read a run folder. Nothing in it is executed."""
 
 import os
-from functools import partial
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -10,26 +9,25 @@ import pandas as pd
 from fecomn_r import progress
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.elements import symbols
+from fecomn_r.config import Config
 from fecomn_r.discovery.explain import Explanation
 from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.predictor import Predictor
 from fecomn_r.discovery.refits import Refits
 from fecomn_r.discovery.screen import Screen
 from fecomn_r.errors import FitError, InputError
-from fecomn_r.models.algorithms import FOREST, Algorithm
+from fecomn_r.models.algorithms import Algorithm, Recipe, learner
 from fecomn_r.models.benchmark import Benchmark
-from fecomn_r.models.examples import Examples
-from fecomn_r.models.fitted import Model, RModel
+from fecomn_r.models.features import Features, Inputs
 from fecomn_r.models.folds import Folds
-from fecomn_r.models.forest import Forest
-from fecomn_r.models.settings import Settings
 from fecomn_r.parity.crosscheck import Crosscheck
 from fecomn_r.report.chapter import Chapter
 from fecomn_r.results import Floats
+from fecomn_r.runs.records import keywords
 from fecomn_r.runs.run import Run
 from fecomn_r.runs.storage import MANIFEST, Stored
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.options import Reading
+from fecomn_r.tables.schema import Schema
 
 # Of the target's standard deviation. Another processor changes the last few bits only.
 CHECK_TOLERANCE = 1e-6
@@ -37,69 +35,60 @@ CHECK_TOLERANCE = 1e-6
 
 def load_benchmark(folder: str | os.PathLike) -> Benchmark:
     """The comparison of algorithms in any run folder."""
-    return _benchmark(Stored(folder))
+    stored = Stored(folder)
+    return _benchmark(stored, _inputs(stored))
 
 
 def load(folder: str | os.PathLike) -> Run:
     """Open what `run` or `reproduce` saved. A forest or a Gaussian process then needs no R."""
     stored = Stored(folder)
-    manifest, compared = stored.manifest, _benchmark(stored)
-    if "screen" not in manifest:
+    manifest, inputs = stored.manifest, _inputs(stored)
+    if manifest.model is None:
         raise InputError(
             f"{stored.path} holds a benchmark, which has no model. Use `fecomn run` to make one."
         )
     with stored.reading(MANIFEST):
-        label = manifest["algorithm"]
-        recipe, examples = compared.recipe(label), compared.examples(label)
+        algorithm = Algorithm(**keywords(manifest.algorithms[manifest.algorithm], "columns"))
+        examples = inputs.examples(algorithm.features)
+        _require(np.isfinite(manifest.model.margin) and manifest.schema.maximize is not None)
     with stored.reading("fit.npz"):
         fit = stored.arrays("fit.npz")
-        rows, seed, by_region = fit["rows"], int(fit["seed"]), fit["by_region"].astype(float)
+        recipe = Recipe(algorithm, manifest.model.params, int(fit["seed"]))
         probe, expected = examples.x[fit["check_rows"]], fit["check_predictions"].astype(float)
-        measured, examples = compared.data.compositions.iloc[rows], examples.take(rows)
-        x, y = examples.x, examples.y
+        rows, examples = fit["rows"], examples.take(fit["rows"])
         _require(len(rows) > 1 and len(probe) > 0 and expected.shape == (len(probe),))
-        _require(np.isfinite(expected).all() and by_region.shape == compared.folds.training.shape)
+        _require(np.isfinite(expected).all() and rows.dtype.kind == "i" and rows.ndim == 1)
     with stored.reading("model.npz"):
-        arrays = stored.arrays("model.npz")
-        model: Model
-        if label == FOREST:
-            model = Forest.from_arrays(arrays, x.shape[1])
-        elif recipe.algorithm.language == "R":
-            model = RModel(label, recipe.params, x, y, seed, arrays.get("weights"))
-        else:
-            from fecomn_r.models.gaussian_process import GaussianProcess
-
-            model = GaussianProcess.from_arrays(arrays)
-    with stored.reading(MANIFEST):
-        margin = float(manifest["margin"])
-        _require(np.isfinite(margin) and compared.data.maximize is not None)
+        model = learner(algorithm.label).from_arrays(stored.arrays("model.npz"), examples, recipe)
+    predictor = Predictor(inputs, rows, recipe, model, manifest.model.margin)
     if changed := stored.changed():
-        progress.note(
-            f"Missing or changed since the run: {', '.join(changed)}. Predicting still works."
-        )
-    predictor = Predictor(compared.describer, recipe.algorithm, model, measured, margin)
+        progress.note(f"Missing or changed since the run: {', '.join(changed)}. Predicting works.")
     return Run(
-        compared,
         predictor,
-        partial(_findings, stored, compared, predictor, by_region),
-        partial(_refits, stored, model, examples),
-        partial(_chapter, stored) if "chapter" in manifest else None,
-        partial(_check, stored, model, probe, expected, y.std()),
+        manifest.model.warnings,
+        cache(partial(_findings, stored, predictor)),
+        partial(_refits, stored, predictor),
+        partial(_chapter, stored) if manifest.chapter else None,
+        partial(_check, stored, predictor, probe, expected),
     )
 
 
-def _findings(
-    stored: Stored, compared: Benchmark, predictor: Predictor, by_region: Floats
-) -> Findings:
-    manifest = stored.manifest
+def _findings(stored: Stored, predictor: Predictor) -> Findings:
+    manifest, compared = stored.manifest, _benchmark(stored, predictor.inputs)
+    with stored.reading("shap.csv"):
+        shap = stored.table("shap.csv").set_index("row").set_axis(manifest.descriptors, axis=1)
+    with stored.reading("fit.npz"):
+        by_region = stored.arrays("fit.npz")["by_region"].astype(float)
+        _require(by_region.shape == compared.folds.training.shape)
     with stored.reading(MANIFEST):
-        region = stored.table("region.csv") if "region.csv" in manifest["files"] else None
+        region = stored.optional("region.csv")
+        checks = stored.table("crosscheck.csv", text=("outcome", "detail"))
         findings = Findings(
             compared,
             predictor,
-            Screen(stored.table("screen.csv"), region=region, **manifest["screen"]),
-            _explanation(stored, compared),
-            Crosscheck(_checks(stored), tuple(manifest["crosscheck_notes"])),
+            Screen(stored.table("screen.csv"), region=region, **keywords(manifest.screen)),
+            Explanation(shap, descriptors=compared.descriptors, **keywords(manifest.shap)),
+            Crosscheck(checks, manifest.crosscheck_notes),
             by_region,
         )
     # A summary reads all of its part, so what passes here can be shown and used.
@@ -114,106 +103,82 @@ def _findings(
     return findings
 
 
-def _benchmark(stored: Stored) -> Benchmark:
-    manifest = stored.manifest
-    data = _measurements(stored)
-    with stored.reading("elements.csv"):
-        properties = stored.table("elements.csv").set_index("symbol").astype(float)
-        properties.columns = pd.Index(manifest["properties"])
-        _require(tuple(properties.index) == symbols() and properties.columns.is_unique)
-    with stored.reading("descriptors.csv"):
-        describer = Describer(properties, tuple(manifest["descriptors"]))
-        descriptors = (
-            stored.table("descriptors.csv").astype(float).set_axis(describer.names, axis=1)
-        )
-        _require(len(descriptors) == len(data) and np.isfinite(descriptors.to_numpy()).all())
-        _require(all(name.removeprefix("delta_") in properties for name in describer.names))
+def _benchmark(stored: Stored, inputs: Inputs) -> Benchmark:
+    manifest, rows = stored.manifest, len(inputs.data)
     with stored.reading("folds.csv"):
-        folds = Folds.from_frame(stored.table("folds.csv"), len(data), manifest["resample_seeds"])
-        _require(len(folds.training) + len(folds.test) == len(data))
+        folds = Folds.from_frame(stored.table("folds.csv"), rows, manifest.resample_seeds)
+        _require(len(folds.training) + len(folds.test) == rows)
     with stored.reading(MANIFEST):
         compared = Benchmark(
-            data,
-            Settings(**_tuples(manifest["options"])),
-            describer,
-            descriptors,
+            inputs,
+            Config(**keywords(manifest.options)),
             folds,
-            {label: Algorithm(**_tuples(entry)) for label, entry in manifest["algorithms"].items()},
+            {
+                own.label: Algorithm(**keywords(own, "columns"))
+                for own in manifest.algorithms.values()
+            },
             stored.table("tuning.csv"),
             stored.table("leaderboard.csv", text=("language", "note")),
             stored.arrays("held_out.npz"),
             stored.arrays("test_predictions.npz"),
-            tuple(manifest["notes"]),
-            dict(manifest["versions"]["r"]),
+            manifest.notes,
+            manifest.versions["r"],
         )
     with stored.reading("leaderboard.csv"):
-        compared.summary()
-        compared.overview()
+        repr(compared)
     return compared
 
 
-def _measurements(stored: Stored) -> Measurements:
-    with stored.reading(MANIFEST):
-        source = _tuples(stored.manifest["input"])
-        name = str(source.pop("target"))
-        source["reading"] = Reading(**source.get("reading", {}))
-        saved = stored.manifest["files"]
+def _inputs(stored: Stored) -> Inputs:
+    manifest = stored.manifest
     with stored.reading("measurements.csv"):
         table = stored.table("measurements.csv").astype(float)
-        compositions, target = table.iloc[:, :-1], table.iloc[:, -1].rename(name)
+        compositions, target = table.iloc[:, :-1], table.iloc[:, -1].rename(manifest.input.target)
         _require(set(compositions) <= set(symbols()) and np.isfinite(table.to_numpy()).all())
         _require(np.allclose(compositions.sum(axis=1), 1) and (compositions >= 0).all(axis=None))
-    with stored.reading(MANIFEST):
-        for kind in ("pending", "failed"):
-            there = f"{kind}.csv" in saved
-            source[kind] = stored.table(f"{kind}.csv") if there else compositions.iloc[:0]
-        if "errors.csv" in saved:
-            source["errors"] = stored.table("errors.csv")["error"].astype(float)
-            _require(len(source["errors"]) == len(target))
-        return Measurements(
-            compositions, target, maximize=stored.manifest.get("maximize"), **source
+    with stored.reading("errors.csv"):
+        errors = stored.optional("errors.csv")
+        data = Measurements(
+            compositions,
+            target,
+            Schema(**keywords(manifest.schema)),
+            pending=stored.optional("pending.csv", compositions[:0]),
+            failed=stored.optional("failed.csv", compositions[:0]),
+            errors=None if errors is None else errors["error"].astype(float)[target.index],
+            **keywords(manifest.input, "target"),
         )
-
-
-def _explanation(stored: Stored, compared: Benchmark) -> Explanation:
-    with stored.reading("shap.csv"):
-        values = (
-            stored.table("shap.csv").set_index("row").set_axis(compared.describer.names, axis=1)
-        )
-    return Explanation(values, descriptors=compared.descriptors, **stored.manifest["shap"])
-
-
-def _checks(stored: Stored) -> pd.DataFrame:
-    return stored.table("crosscheck.csv", text=("outcome", "detail"))
+    with stored.reading("elements.csv"):
+        properties = stored.table("elements.csv").set_index("symbol").astype(float)
+        properties.columns = pd.Index(manifest.properties)
+        _require(tuple(properties.index) == symbols() and properties.columns.is_unique)
+    with stored.reading("descriptors.csv"):
+        names = manifest.descriptors
+        descriptors = stored.table("descriptors.csv").astype(float).set_axis(names, axis=1)
+        _require(len(descriptors) == len(data) and np.isfinite(descriptors.to_numpy()).all())
+        _require(all(name.removeprefix("delta_") in properties for name in names))
+    return Inputs(data, Features(Describer(properties, names), data.elements), descriptors)
 
 
 def _chapter(stored: Stored) -> Chapter:
-    with stored.reading(MANIFEST):
-        entry = _tuples(stored.manifest["chapter"])
-        tables = entry["tables"].items()
-        entry["tables"] = {name: stored.table(f"{name}.csv", tuple(text)) for name, text in tables}
-        _require(all(isinstance(line, str) for line in entry["findings"]))
-        return Chapter(**entry)
+    entry = keywords(stored.manifest.chapter)
+    tables = {name: stored.table(f"{name}.csv", text) for name, text in entry["tables"].items()}
+    return Chapter(tables=tables, **keywords(stored.manifest.chapter, "tables"))
 
 
-def _refits(stored: Stored, model: Model, examples: Examples) -> Refits:
+def _refits(stored: Stored, predictor: Predictor) -> Refits:
     with stored.reading("refits.npz"):
-        return Refits.from_arrays(stored.arrays("refits.npz"), model, examples)
+        return Refits.from_arrays(stored.arrays("refits.npz"), predictor)
 
 
-def _check(stored: Stored, model: Model, probe: Floats, expected: Floats, spread: float) -> None:
+def _check(stored: Stored, predictor: Predictor, probe: Floats, expected: Floats) -> None:
     with stored.reading("model.npz"):
-        difference = np.abs(model.predict(probe) - expected).max()
-    if not difference <= CHECK_TOLERANCE * spread:
-        made_with = ", ".join(f"{k} {v}" for k, v in stored.manifest["versions"]["r"].items())
+        difference = np.abs(predictor.model.predict(probe) - expected).max()
+    if not difference <= CHECK_TOLERANCE * predictor.examples.y.std():
+        made_with = ", ".join(f"{k} {v}" for k, v in stored.manifest.versions["r"].items())
         raise FitError(
             f"The model in {stored.path} differs here by {difference:.3g} from the predictions in "
             f"its fit.npz. It was made with {made_with}. Use those versions, or make the run again."
         )
-
-
-def _tuples(entry: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
 
 
 def _require(condition: object) -> None:

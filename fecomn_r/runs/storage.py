@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import to_builtins
 
 from fecomn_r import limits
 from fecomn_r.errors import FecomnError, InputError
+from fecomn_r.runs.records import FORMAT_VERSION, Manifest, migrated
 
-FORMAT_VERSION = 1
 MANIFEST = "run.json"
 # pandas reads every digit by default from 3.1 on, where the option is deprecated.
 _OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
@@ -39,13 +40,11 @@ def check_free(folder: str | os.PathLike) -> Path:
     return path
 
 
-def write_folder(
-    folder: str | os.PathLike, manifest: dict[str, Any], files: Mapping[str, bytes]
-) -> Path:
+def write_folder(folder: str | os.PathLike, manifest: Manifest, files: Mapping[str, bytes]) -> Path:
     """Write beside the folder, then rename. The data files' checksums go in the manifest."""
     path = check_free(folder)
     sums = {name: checksum(name, content) for name, content in files.items() if _is_data(name)}
-    sealed = seal({"format_version": FORMAT_VERSION, **manifest, "files": sums})
+    sealed = seal({"format_version": FORMAT_VERSION, **to_builtins(manifest), "files": sums})
     place = path.resolve()
     draft = place.with_name(f".fecomn-{uuid.uuid4().hex[:12]}")
     try:
@@ -95,18 +94,18 @@ class Stored:
         if not os.path.isdir(self.path):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
             raise InputError(f"{self.path} is not a folder. Name one that `fecomn run` wrote.")
         with self.reading(MANIFEST):
-            self.manifest = json.loads(self._bytes(MANIFEST))
-            if (version := self.manifest["format_version"]) > FORMAT_VERSION:
+            raw = json.loads(self._bytes(MANIFEST))
+            if (version := raw["format_version"]) > FORMAT_VERSION:
                 raise InputError(
                     f"{self.path / MANIFEST} has format version {version}, and this fecomn-r "
                     f"reads up to {FORMAT_VERSION}. Upgrade fecomn-r."
                 )
-            if self.manifest["checksum"] != _own_sum(self.manifest):
+            if raw["checksum"] != _own_sum(raw):
                 raise ValueError("it was changed after the run")
-            sums = dict(self.manifest["files"])
-            if not all(_is_data(name) and Path(name).name == name for name in sums):
+            self._sums = dict(raw["files"])
+            if not all(_is_data(name) and Path(name).name == name for name in self._sums):
                 raise ValueError("it lists a file outside the folder")
-        self._sums = sums
+            self.manifest = migrated(raw, self.table)
 
     def changed(self) -> list[str]:
         """The data files that are missing, or no longer as the run wrote them."""
@@ -137,6 +136,10 @@ class Stored:
         """`text` names the columns that are never numbers, and where empty means empty."""
         with self.reading(name):
             return pd.read_csv(self._verified(name), converters=dict.fromkeys(text, str), **_EXACT)
+
+    def optional(self, name: str, otherwise: Any = None) -> Any:
+        """A table that not every run has."""
+        return self.table(name) if name in self._sums else otherwise
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         with self.reading(name):

@@ -1,6 +1,6 @@
 """Compositions that need no target: to predict, to describe, or to choose among."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,9 +9,9 @@ import pandas as pd
 
 from fecomn_r import progress
 from fecomn_r.chemistry.formulas import parse_formula, without_labels
+from fecomn_r.config import TABLE, Config
 from fecomn_r.tables.fractions import read_fractions
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.options import Reading
 from fecomn_r.tables.roles import assign_roles
 from fecomn_r.tables.rows import selected, without_summaries
 from fecomn_r.tables.sources import as_pandas, listed_cells, names_table, read_cells
@@ -28,63 +28,75 @@ class Listing:
     """A table's own IDs and formulas."""
     notes: tuple[str, ...] = ()
 
+    @classmethod
+    def joined(cls, parts: Sequence["Listing"]) -> "Listing":
+        views = [
+            [getattr(part, view) for part in parts] for view in ("fractions", "rows", "labels")
+        ]
+        fractions, rows, labels = (pd.concat(own, ignore_index=len(parts) > 1) for own in views)
+        return cls(fractions.fillna(0.0), rows, labels, sum((part.notes for part in parts), ()))
 
-def read_compositions(source: Any, **how: Any) -> pd.DataFrame:
+
+def read_compositions(source: Any, **options: Any) -> pd.DataFrame:
     """Element fractions, a row for each row of a table, or for each formula or dict of shares.
 
     The keywords are `read_table`'s.
     """
-    listing = read_listing(source, Reading(**how))
+    listing = read_listing(source, Config.of(options, *TABLE))
     progress.note(*listing.notes)
     return listing.fractions
 
 
-def read_listing(source: Any, how: Reading, familiar: Collection[str] = ()) -> Listing:
+def read_listing(source: Any, config: Config, familiar: Collection[str] = ()) -> Listing:
     """`familiar` are the elements of the table that these compositions will be set beside."""
     if isinstance(source, Measurements):
         fractions = source.compositions.copy()
         return Listing(fractions, fractions, source.labels.reindex(fractions.index))
     if isinstance(source, str) and not names_table(source):
         # A lone formula's error needs no row and column.
-        parse_formula(without_labels(source)[0], how.keep, familiar)
+        parse_formula(without_labels(source)[0], config.keep, familiar)
         source = [source]
     frame, from_file = as_pandas(source), names_table(source)
     if from_file:
-        tables = [without_summaries(cells) for cells in read_cells(source, how.sheet, how.named)]
+        tables = [
+            without_summaries(cells) for cells in read_cells(source, config.sheet, config.named)
+        ]
     elif frame is not None:
         tables = read_cells(frame)
     else:
         tables = [listed_cells(source)]
         # Every key of a dict is meant as an element, so none is passed over as another column.
         keys = () if tables[0].names == ["formula"] else tables[0].names
-        how = replace(how, formula=None, elements=how.elements or keys, ignore=(), where={})
+        config = replace(
+            config, formula=None, elements=config.elements or keys, ignore=(), where={}
+        )
 
-    parts, notes = [], []
+    parts = []
     for whole in tables:
         # Rows are numbered here, since a frame's own index may repeat.
         numbered = replace(whole, columns=[*whole.columns, np.arange(len(whole))])
-        chosen = selected(numbered, how.where)
+        chosen = selected(numbered, config.where)
         cells = replace(chosen, columns=chosen.columns[:-1])
-        roles = assign_roles(cells, how, find_target=False)
-        read = read_fractions(cells, roles.composition, how, np.zeros(len(cells), bool), familiar)
-        sound, skipped = cells.sound_rows(how.skip_bad_rows)
-        notes += [*cells.notes, *read.notes, *skipped, *roles.passed_over()]
-        fractions = read.table.set_axis(cells.lines)[sound]
+        roles = assign_roles(cells, config, find_target=False)
+        read = read_fractions(
+            cells, roles.composition, config, np.zeros(len(cells), bool), familiar
+        )
+        sound, skipped = cells.sound_rows(config.skip_bad_rows)
+        notes = (*cells.notes, *read.notes, *skipped, *roles.passed_over())
+        index = pd.RangeIndex(len(cells)) if from_file else cells.lines
+        fractions = read.table.set_axis(index)[sound]
         if frame is not None:
             rows = frame.iloc[chosen.columns[-1][sound]]
-        elif from_file or not how.elements:
+        elif from_file or not config.elements:
             # Other columns stay as they were typed: a sample named 007 is not the number 7.
             shares = () if isinstance(roles.composition, int) else roles.composition
-            rows = cells.frame(range(len(cells.names)), shares).set_axis(cells.lines)[sound]
+            rows = cells.frame(range(len(cells.names)), shares).set_axis(index)[sound]
         else:
             rows = fractions
         is_table = from_file or frame is not None
         labels = rows.iloc[:, roles.having("label", "formula") * is_table]
-        parts.append((fractions, rows, labels.loc[:, ~labels.columns.duplicated()]))
-    fractions, rows, labels = (
-        pd.concat(frames, ignore_index=from_file) for frames in zip(*parts, strict=True)
-    )
-    return Listing(fractions.fillna(0.0), rows, labels, tuple(notes))
+        parts.append(Listing(fractions, rows, labels.loc[:, ~labels.columns.duplicated()], notes))
+    return Listing.joined(parts)
 
 
 def with_labels(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:

@@ -8,13 +8,13 @@ import pandas as pd
 
 from fecomn_r.chemistry.elements import element_table
 from fecomn_r.chemistry.formulas import UNCOUNTED, all_amounts, quoted, without_labels
+from fecomn_r.config import Config
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats
 from fecomn_r.tables import shares
 from fecomn_r.tables.cells import Cells
 from fecomn_r.tables.layout import Layout
 from fecomn_r.tables.names import says_mass
-from fecomn_r.tables.options import Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +54,16 @@ def _sums(amounts: Floats) -> Floats:
 def read_fractions(
     cells: Cells,
     columns: int | shares.Shares,
-    how: Reading,
+    config: Config,
     may_be_blank: np.ndarray,
     familiar: Collection[str] = (),
 ) -> Fractions:
     """What is wrong joins the cells' problems. `familiar` are elements known from elsewhere."""
     if isinstance(columns, int):
-        (table, notes), total = _from_formulas(cells, columns, how, may_be_blank, familiar), 1.0
+        (table, notes), total = _from_formulas(cells, columns, config, may_be_blank, familiar), 1.0
     else:
-        table, total, notes = shares.amounts(cells, columns, how, may_be_blank)
-    left = [name for name in table.columns if name in UNCOUNTED and name not in how.keep]
+        table, total, notes = shares.amounts(cells, columns, config, may_be_blank)
+    left = [name for name in table.columns if name in UNCOUNTED and name not in config.keep]
     counting = table.drop(columns=left)
     amounts, elements = counting.to_numpy(float), list(counting.columns)
     filled = amounts.any(axis=1)
@@ -78,16 +78,19 @@ def read_fractions(
     fractions = np.full(amounts.shape, np.nan)
     if filled.any():
         fractions[filled] = normalised(amounts[filled])
+    decimal = "," if cells.separator != "," and cells.decimal == "," else "."
     return Fractions(
         pd.DataFrame(fractions, columns=elements),
         table[left].div(counting.sum(axis=1), axis=0),
-        Layout(tuple(cells.headers), columns, total, by_mass, how.balance),
+        Layout(
+            tuple(cells.headers), columns, total, by_mass, config.balance, cells.separator, decimal
+        ),
         notes,
     )
 
 
 def _from_formulas(
-    cells: Cells, column: int, how: Reading, may_be_blank: np.ndarray, familiar: Collection[str]
+    cells: Cells, column: int, config: Config, may_be_blank: np.ndarray, familiar: Collection[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     kind, texts = pd.factorize(np.array(cells.chemistry(column), object))
     # Flat lists: a dict kept for each formula would keep the garbage collector busy.
@@ -101,7 +104,7 @@ def _from_formulas(
         for i in numbers:
             formula, own = without_labels(texts[i])
             try:
-                found = all_amounts(formula, how.keep, known)
+                found = all_amounts(formula, config.keep, known)
             except InputError as error:
                 refused[i] = str(error) if formula else ""
                 continue
@@ -128,7 +131,7 @@ def _from_formulas(
     amounts[owners, positions] = values
     # Shares like Fe0.2Co0.8 or Fe20Co80 name an oxide's metals, and leave its oxygen open.
     shorthand = ((amounts != amounts.round()) & ~np.isnan(amounts) | (amounts > 20)).any(axis=1)
-    for i in np.flatnonzero(np.isin(elements, list({*UNCOUNTED} - {*how.keep}))).tolist():
+    for i in np.flatnonzero(np.isin(elements, list({*UNCOUNTED} - {*config.keep}))).tolist():
         amounts[shorthand & (amounts[:, i] == 0), i] = np.nan
     return pd.DataFrame(amounts[kind], columns=list(elements)), notes
 

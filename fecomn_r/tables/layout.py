@@ -19,6 +19,8 @@ class Layout:
     total: float = 1.0
     by_mass: bool = False
     balance: str | None = None
+    separator: str = ","
+    decimal: str = "."
 
     @property
     def own_columns(self) -> list[str]:

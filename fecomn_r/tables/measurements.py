@@ -1,17 +1,17 @@
 """A table once it has been understood."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
 from fecomn_r.chemistry.formulas import UNCOUNTED
 from fecomn_r.chemistry.samples import Samples
+from fecomn_r.config import Config
 from fecomn_r.errors import InputError
 from fecomn_r.results import Printable
 from fecomn_r.tables.layout import Layout
-from fecomn_r.tables.options import Reading
+from fecomn_r.tables.schema import Schema
 from fecomn_r.tables.writing import to_csv
 
 
@@ -23,6 +23,7 @@ class Measurements(Printable):
     """A column per element, in the table's own order. Each row adds up to 1."""
     target: pd.Series
     """The measured property, under its own name."""
+    schema: Schema = field(default_factory=Schema)
     name: str = "table"
     sha256: str = ""
     notes: tuple[str, ...] = ()
@@ -33,8 +34,6 @@ class Measurements(Printable):
     simulated: bool = False
     layout: Layout | None = None
     """How the table wrote its compositions; as fractions before the target if not given."""
-    separator: str = ","
-    decimal: str = "."
     failed: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The compositions that were made, and gave no usable number."""
     errors: pd.Series | None = None
@@ -43,12 +42,8 @@ class Measurements(Printable):
     """The table's own IDs and formulas, a row per measurement."""
     roles: pd.Series = field(default_factory=pd.Series)
     """Each column's role, by its header."""
-    maximize: bool | None = False
-    """Whether higher is better. None if the target's name suggests it, and nobody has said."""
-    label: str | None = None
-    """What to call the target in sentences and figures, in place of its header."""
-    reading: Reading = field(default_factory=Reading)
-    """What the user said about the table."""
+    target_named: bool = True
+    """Whether the user chose the target, and not the reader."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -63,7 +58,7 @@ class Measurements(Printable):
 
     @property
     def title(self) -> str:
-        return self.label or self.target_name
+        return self.schema.label or self.target_name
 
     @cached_property
     def samples(self) -> Samples:
@@ -71,28 +66,33 @@ class Measurements(Printable):
 
     def higher_is_better(self) -> bool:
         """For whatever ranks compositions. Asks if that is still open."""
-        if self.maximize is None:
+        if self.schema.maximize is None:
             raise InputError(
                 f'{self.name}: is a higher "{self.target_name}" better? Its name suggests so. '
                 "Add --maximize, or --minimize if lower is better."
             )
-        return self.maximize
+        return self.schema.maximize
 
     @property
     def aim(self) -> str:
-        return f"{'Higher' if self.maximize else 'Lower'} {self.title} is better."
+        return f"{'Higher' if self.schema.maximize else 'Lower'} {self.title} is better."
 
-    def reading_for_more(self, **how: Any) -> Reading:
-        """How to read further compositions: O and H count as they do here, and so does a rest."""
-        own = {
-            "target": self.target_name,
-            "maximize": self.maximize,
-            "keep": [name for name in UNCOUNTED if name in self.elements],
-            "normalize": self.reading.normalize and not how.get("balance"),
-            "balance": None if how.get("normalize") else self.reading.balance,
-            "ignore": self.reading.ignore,
-        }
-        return Reading(**own | {name: value for name, value in how.items() if value})
+    @property
+    def kept(self) -> list[str]:
+        """O and H, where they count as part of the composition."""
+        return [name for name in UNCOUNTED if name in self.elements]
+
+    def for_more(self, config: Config) -> Config:
+        """How to read further tables: as this one was, unless `config` says otherwise."""
+        return replace(
+            config,
+            target=config.target or self.target_name,
+            maximize=self.schema.maximize,
+            keep=self.kept,
+            normalize=config.normalize or (self.schema.normalize and not config.balance),
+            balance=config.balance or (None if config.normalize else self.schema.balance),
+            ignore=config.ignore or self.schema.ignore,
+        )
 
     def as_rows(self, compositions: pd.DataFrame) -> pd.DataFrame:
         """New compositions as rows of the user's own table, with all other columns empty."""
@@ -101,10 +101,19 @@ class Measurements(Printable):
 
     def as_csv(self, rows: pd.DataFrame) -> str:
         """Rows with the separator and decimal mark of the user's table, to be appended to it."""
-        return to_csv(rows, self.separator, self.decimal)
+        return (
+            to_csv(rows, self.layout.separator, self.layout.decimal)
+            if self.layout
+            else to_csv(rows)
+        )
 
     def summary(self) -> list[str]:
         return [*self.notes, self.credit] if self.credit else list(self.notes)
 
     def overview(self) -> pd.DataFrame:
         return pd.concat([self.compositions, self.target], axis=1)
+
+
+def present(compositions: pd.DataFrame) -> list[str]:
+    """The elements that some row holds."""
+    return list(compositions.columns[compositions.any()])

@@ -1,6 +1,7 @@
 """Read measurements from one table, or from several of one campaign."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,54 +11,79 @@ import pandas as pd
 
 from fecomn_r import progress
 from fecomn_r.chemistry.formulas import UNCOUNTED, quoted
+from fecomn_r.config import ROWS, TABLE, Config
 from fecomn_r.errors import InputError
 from fecomn_r.tables import names, public
 from fecomn_r.tables.cells import Cells, counted
 from fecomn_r.tables.fractions import Fractions, read_fractions
 from fecomn_r.tables.measurements import Measurements
-from fecomn_r.tables.options import Reading
 from fecomn_r.tables.roles import Roles, assign_roles
 from fecomn_r.tables.rows import selected, without_summaries
+from fecomn_r.tables.schema import Schema
 from fecomn_r.tables.sources import Table, read_cells
 from fecomn_r.tables.target import check_outcomes, direction, out_of_scale, read_outcomes
 
+_AIM = re.compile(r"(?<=\. )[^.]* is better[^.]*\.")
 
-def read_table(source: Table | Measurements, target: str | None = None, **how: Any) -> Measurements:
+
+def read_table(
+    source: Table | Measurements, target: str | None = None, **options: Any
+) -> Measurements:
     """Read compositions and one measured property. `notes` tells how the table was understood.
 
     `source` is a file, a frame, a public name, or a list of these. The keywords, which every
     function that takes a table shares, are `maximize`, `label`, `sheet`, `formula`, `elements`,
     `keep`, `ignore`, `normalize`, `balance`, `where` and `skip_bad_rows`.
     """
-    reading = Reading(target, **how)
-    if isinstance(source, Measurements):
-        return _restated(source, reading)
-    return measurements_in(read_cells(source, reading.sheet, reading.named), reading)
+    with progress.quiet():
+        return read_aloud(source, Config.of({"target": target, **options}, *TABLE))
 
 
-def read_aloud(source: Table | Measurements, **how: Any) -> Measurements:
+def read_aloud(source: Table | Measurements, config: Config) -> Measurements:
     """`read_table`, saying how a table was understood if it is read now."""
-    data = read_table(source, **how)
-    if not isinstance(source, Measurements):
-        progress.note(*data.summary())
+    if isinstance(source, Measurements):
+        return _restated(source, config)
+    data = measurements_in(read_cells(source, config.sheet, config.named), config)
+    progress.note(*data.summary())
     return data
 
 
-def _restated(data: Measurements, how: Reading) -> Measurements:
+def read_more(source: Table | Measurements, known: Measurements, config: Config) -> Measurements:
+    """Further measurements of `known`'s target, read as that table was."""
+    own = known.target_name
+    if isinstance(source, Measurements):
+        new = _restated(source, config)
+    else:
+        more = known.for_more(config)
+        tables = read_cells(source, more.sheet, more.named)
+        headers = set.intersection(*(set(cells.names) for cells in tables))
+        alike = {own} & headers or {name for name in headers if names.same_quantity(name, own)}
+        target = config.target or (alike.pop() if len(alike) == 1 else None)
+        # Rows that only oxygen tells apart are one composition to its model in any case.
+        ignore = [*(config.ignore or headers.intersection(more.ignore)), "O"]
+        new = measurements_in(tables, replace(more, target=target, ignore=ignore))
+        progress.note(*new.summary())
+    if not (config.target or new.target_named or names.same_quantity(new.target_name, own)):
+        raise InputError(
+            f'{new.name} has no column "{own}", which this run predicts. If '
+            f'"{new.target_name}" is the same quantity in the same unit, name it with --target.'
+        )
+    return new
+
+
+def _restated(data: Measurements, config: Config) -> Measurements:
     """Measurements can take a direction and a label, but their other columns are gone."""
-    own = how.target is None or names.words(how.target) == names.words(data.target_name)
-    if not own or replace(how, target=None, maximize=None, label=None) != Reading():
+    own = config.target is None or names.words(config.target) == names.words(data.target_name)
+    if not own or config.only("keep", *ROWS) != Config():
         raise InputError(
             f'{data.name} has been read already, with the target "{data.target_name}". '
             "Give the target and the other options for reading to read_table."
         )
-    if how.maximize is not None and how.maximize != data.maximize:
-        then = direction(data.target_name, data.target.to_numpy(), None)[1], "Lower is better."
-        now = direction("", np.empty(0), how.maximize)[1]
-        for said in (*then, "Higher is better."):
-            data = replace(data, notes=tuple(note.replace(said, now) for note in data.notes))
-        data = replace(data, maximize=bool(how.maximize))
-    return data if how.label is None else replace(data, label=how.label)
+    if config.maximize not in (None, data.schema.maximize):
+        aim = direction("", np.empty(0), config.maximize)[1]
+        notes = tuple(_AIM.sub(aim, note) for note in data.notes)
+        data = replace(data, notes=notes, schema=replace(data.schema, maximize=config.maximize))
+    return replace(data, schema=replace(data.schema, label=config.label)) if config.label else data
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,19 +97,19 @@ class _Part:
     fractions: Fractions
 
     @classmethod
-    def read(cls, cells: Cells, how: Reading) -> "_Part":
-        cells = selected(without_summaries(cells), how.where)
-        roles = assign_roles(cells, how, find_target=True)
+    def read(cls, cells: Cells, config: Config) -> "_Part":
+        cells = selected(without_summaries(cells), config.where)
+        roles = assign_roles(cells, config, find_target=True)
         assert roles.target is not None
         outcomes = read_outcomes(cells, roles.target, roles.error)
         blank = (outcomes["value"].isna() & (outcomes["failure"] == "")).to_numpy()
-        fractions = read_fractions(cells, roles.composition, how, blank)
+        fractions = read_fractions(cells, roles.composition, config, blank)
         return cls(cells, roles, roles.target, outcomes, fractions)
 
 
-def measurements_in(tables: Sequence[Cells], how: Reading) -> Measurements:
+def measurements_in(tables: Sequence[Cells], config: Config) -> Measurements:
     """Understand cells as compositions and a target."""
-    parts = [_Part.read(cells, how) for cells in tables]
+    parts = [_Part.read(cells, config) for cells in tables]
     first, starts = parts[0], np.cumsum([len(part.cells) for part in parts])[:-1]
     source, name = " + ".join(cells.name for cells in tables), first.cells.names[first.column]
     for part in parts:
@@ -100,11 +126,13 @@ def measurements_in(tables: Sequence[Cells], how: Reading) -> Measurements:
 
     outcomes = pd.concat([part.outcomes for part in parts], ignore_index=True)
     values, failed = outcomes["value"].to_numpy(), (outcomes["failure"] != "").to_numpy()
-    maximize, aim = direction(name, values, how.maximize)
+    maximize, aim = direction(name, values, config.maximize)
     far, doubtful, usual = out_of_scale(values)
     for part, odd in zip(parts, np.split(far & names.is_overpotential(name), starts), strict=True):
         check_outcomes(part.cells, part.column, part.outcomes, odd, usual, maximize)
-    kept, skipped = zip(*(part.cells.sound_rows(how.skip_bad_rows) for part in parts), strict=True)
+    kept, skipped = zip(
+        *(part.cells.sound_rows(config.skip_bad_rows) for part in parts), strict=True
+    )
     sound = np.concatenate(kept)
     measured, empty = sound & ~np.isnan(values), sound & np.isnan(values) & ~failed
     if not measured.any():
@@ -118,27 +146,23 @@ def measurements_in(tables: Sequence[Cells], how: Reading) -> Measurements:
     content = " ".join(fractions.columns).encode() + np.c_[fractions, values][measured].tobytes()
     # Suggestions are laid out like the first table that has room for all the elements.
     home = next((part for part in parts if part.fractions.layout.holds(fractions.columns)), None)
-    cells = (home or first).cells
     data = Measurements(
         fractions[measured].reset_index(drop=True),
         pd.Series(
             values[measured], name=f"{name} (target)" if name in fractions else name or "target"
         ),
+        Schema(maximize, config.label, config.normalize, config.balance, config.ignore),
         name=source,
-        sha256=(len(parts) == 1 and cells.sha256) or hashlib.sha256(content).hexdigest(),
+        sha256=(len(parts) == 1 and first.cells.sha256) or hashlib.sha256(content).hexdigest(),
         pending=fractions[empty & fractions.any(axis=1)].reset_index(drop=True),
         credit=max(public.credit(own.sha256) for own in tables),
         simulated=any(own.sha256 == public.simulated_sha256() for own in tables),
         layout=home.fractions.layout if home else None,
-        separator=cells.separator,
-        decimal="," if cells.separator != "," and cells.decimal == "," else ".",
         failed=fractions[sound & failed].reset_index(drop=True),
         errors=errors if errors.notna().any() else None,
         labels=pd.concat(labels, ignore_index=True)[measured].reset_index(drop=True),
         roles=pd.Series(first.roles.all, first.cells.names),
-        maximize=maximize,
-        label=how.label,
-        reading=how,
+        target_named=config.target is not None,
     )
     uncounted = pd.concat([part.fractions.uncounted for part in parts], ignore_index=True)
     _check_oxygen(data, uncounted, measured, places)
@@ -167,7 +191,7 @@ def _check_oxygen(
     data: Measurements, others: pd.DataFrame, measured: np.ndarray, places: Callable[..., str]
 ) -> None:
     """Rows that only O or H tells apart are different materials, unless the user pools them."""
-    if others.empty or set(data.reading.ignore) & set(UNCOUNTED):
+    if others.empty or set(data.schema.ignore) & set(UNCOUNTED):
         return
     grouped = others[measured].groupby(data.samples.groups)
     # An analysed share of oxygen scatters by a few per cent.
@@ -178,7 +202,7 @@ def _check_oxygen(
         words = " or ".join({"O": "oxygen", "H": "hydrogen"}[name] for name in which)
         raise InputError(
             f"{data.name}: only {words} tells some rows apart, such as {places(example)}. Add "
-            f"--keep {','.join([*data.reading.keep, *which])} to count it, or --ignore {which[0]} "
+            f"--keep {','.join([*data.kept, *which])} to count it, or --ignore {which[0]} "
             "to pool them as replicates."
         )
 

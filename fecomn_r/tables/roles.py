@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from fecomn_r.chemistry.formulas import UNCOUNTED
+from fecomn_r.config import Config
 from fecomn_r.errors import InputError
 from fecomn_r.tables import names, shares
 from fecomn_r.tables.cells import Cells
-from fecomn_r.tables.options import Reading
 from fecomn_r.tables.shares import Shares
 
 _MOST_LISTED = 8
@@ -61,28 +61,28 @@ class Roles:
         return [f"Not read as composition: {cells.titles(sorted(alike))}."] * bool(alike)
 
 
-def assign_roles(cells: Cells, how: Reading, *, find_target: bool) -> Roles:
-    """Without `find_target` the table needs no target, though `how` may still name one."""
+def assign_roles(cells: Cells, config: Config, *, find_target: bool) -> Roles:
+    """Without `find_target` the table needs no target, though `config` may still name one."""
     # Further compositions need not have all the columns of the table that they go with.
-    ignored = [name for name in how.ignore if name not in UNCOUNTED]
+    ignored = [name for name in config.ignore if name not in UNCOUNTED]
     taken = {cells.find(name, "--ignore") for name in ignored if find_target or name in cells.names}
     target, reason = None, "as asked"
-    if how.target is not None and (find_target or cells.names.count(how.target) == 1):
-        target = cells.find(how.target, "--target")
+    if config.target is not None and (find_target or cells.names.count(config.target) == 1):
+        target = cells.find(config.target, "--target")
     free = [i for i in range(len(cells.names)) if i not in (*taken, target)]
-    composition, open_columns = _composition(cells, free, how)
+    composition, open_columns = _composition(cells, free, config)
     free = [i for i in free if i not in _composition_roles(composition)]
     if target is None and find_target:
         try:
             target, reason = target_column(cells, free, open_columns)
         except InputError:
             # Element columns that do not add up leave stray ones that look like targets.
-            if not (isinstance(composition, int) or how.normalize or how.skip_bad_rows):
-                shares.amounts(cells, composition, how, np.ones(len(cells), bool))
+            if not (isinstance(composition, int) or config.normalize or config.skip_bad_rows):
+                shares.amounts(cells, composition, config, np.ones(len(cells), bool))
                 cells.refuse_problems()
             raise
     composition = shares.settled(cells, composition, [i for i in open_columns if i != target])
-    if find_target and how.balance and isinstance(composition, int):
+    if find_target and config.balance and isinstance(composition, int):
         raise InputError(f"{cells.name} gives whole formulas, so --balance has no rest to fill.")
     if target is None:
         return Roles(cells, composition)
@@ -124,15 +124,15 @@ def target_column(
     )
 
 
-def _composition(cells: Cells, free: list[int], how: Reading) -> tuple[int | Shares, list[int]]:
+def _composition(cells: Cells, free: list[int], config: Config) -> tuple[int | Shares, list[int]]:
     """The composition's columns, and those named by an element whose role is still open."""
-    if how.formula is not None:
-        return cells.find(how.formula, "--formula"), []
-    if how.elements:
-        return shares.as_asked(cells, free, how.elements), []
-    found, whole, open_columns = shares.find_shares(cells, free, how)
+    if config.formula is not None:
+        return cells.find(config.formula, "--formula"), []
+    if config.elements:
+        return shares.as_asked(cells, free, config.elements), []
+    found, whole, open_columns = shares.find_shares(cells, free, config)
     sure = any(isinstance(own, str) and len(own) > 1 for own in found.values())
-    if (whole and len(found) > 1) or (how.balance and sure):
+    if (whole and len(found) > 1) or (config.balance and sure):
         return found, open_columns
     ranks = _formula_ranks(cells, free)
     best = [i for i in ranks if ranks[i] == max(ranks.values())]
@@ -144,7 +144,7 @@ def _composition(cells: Cells, free: list[int], how: Reading) -> tuple[int | Sha
     if best:
         return best[0], shares.beside_formulas(cells, free, best[0])
     pure = whole and any(cells.names[i] == element for i, element in found.items())
-    if sure or pure or len(found) > 1 or (found and how.balance):
+    if sure or pure or len(found) > 1 or (found and config.balance):
         return found, open_columns
     raise InputError(
         f"{cells.name} has no columns named after elements, like Fe and Co, and no column of "

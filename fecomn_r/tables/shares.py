@@ -8,13 +8,13 @@ from itertools import chain, combinations, islice
 import numpy as np
 import pandas as pd
 
-from fecomn_r.chemistry.elements import symbols
+from fecomn_r.chemistry.elements import by_atomic_number, symbols
 from fecomn_r.chemistry.formulas import UNCOUNTED, quoted
+from fecomn_r.config import Config
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats
 from fecomn_r.tables import names
 from fecomn_r.tables.cells import SAMPLE, Cells, counted
-from fecomn_r.tables.options import Reading
 
 TOLERANCE = 0.03
 """How far a row's sum may be from the total: six shares rounded to 0.17 come to 1.02."""
@@ -37,7 +37,9 @@ def total_of(sums: Floats, shared: bool = True) -> tuple[float, np.ndarray]:
     return total, fitting(total)
 
 
-def find_shares(cells: Cells, free: Sequence[int], how: Reading) -> tuple[Shares, bool, list[int]]:
+def find_shares(
+    cells: Cells, free: Sequence[int], config: Config
+) -> tuple[Shares, bool, list[int]]:
     """The columns that add up best, whether to 1 or 100, and those that may or may not belong."""
     named = _named(cells, free)
     # A column surely named after an element stays in, so that its wrong cells are reported.
@@ -57,7 +59,7 @@ def find_shares(cells: Cells, free: Sequence[int], how: Reading) -> tuple[Shares
 
     def rank(own: Shares) -> tuple[bool, bool, int, float]:
         total, count, error = sums.fit(own)
-        if 2 * count >= sums.in_use and not how.balance:
+        if 2 * count >= sums.in_use and not config.balance:
             # A column is left out only if that halves the error, and never for rounding noise.
             return total in (1, 100), True, count, -error * 0.5 ** len(own)
         # With no sum to go by, a number beside a symbol must be called an amount.
@@ -168,14 +170,14 @@ def is_position(cells: Cells, column: int) -> bool:
 
 
 def amounts(
-    cells: Cells, columns: Shares, how: Reading, may_be_blank: np.ndarray
+    cells: Cells, columns: Shares, config: Config, may_be_blank: np.ndarray
 ) -> tuple[pd.DataFrame, float, list[str]]:
     """Each row's amount of each element, the table's total, and notes."""
     parts, notes = [], []
     for i, element in columns.items():
         # Under the element that is the rest, people write "bal."
-        values = cells.numbers(i, np.arange(len(cells)) if element == how.balance else None)
-        values = np.where(np.isinf(values) & (element == how.balance), np.nan, values)
+        values = cells.numbers(i, np.arange(len(cells)) if element == config.balance else None)
+        values = np.where(np.isinf(values) & (element == config.balance), np.nan, values)
         if isinstance(element, str) and np.isinf(values).any() and not cells.is_numeric(i):
             cells.remedies[f"If {element} is the rest, add --balance {element}."] = None
         for row in np.flatnonzero(values < 0).tolist():
@@ -199,21 +201,21 @@ def amounts(
     given = table.to_numpy(float)
     sound = (~(np.isinf(given) | (given < 0))).all(1) & ~(np.isnan(given).all(1) & may_be_blank)
     sums = np.where(sound, np.nan_to_num(given).clip(0, 1e300).sum(axis=1), np.nan)
-    if how.balance:
-        table, total = _with_balance(cells, table, sums, how.balance, [*columns])
+    if config.balance:
+        table, total = _with_balance(cells, table, sums, config.balance, [*columns])
         sums = np.where(sound, table.sum(axis=1), np.nan)
     else:
         total = total_of(sums, len(columns) > 1)[0]
     fits = np.abs(sums / total - 1) <= TOLERANCE + 1e-9
     listed = " + ".join(e if isinstance(e, str) else f"column {i + 1}" for i, e in columns.items())
-    for row in np.flatnonzero(sound & ~(sums > 0 if how.normalize else fits)).tolist():
-        expected = f"{total:g}" if fits.any() or how.balance else "1 or 100"
+    for row in np.flatnonzero(sound & ~(sums > 0 if config.normalize else fits)).tolist():
+        expected = f"{total:g}" if fits.any() or config.balance else "1 or 100"
         cells.problems.append((row, -1, f"{listed} adds up to {sums[row]:g}, not {expected}."))
-        if len(columns) > 1 and not (how.balance or how.normalize):
+        if len(columns) > 1 and not (config.balance or config.normalize):
             cells.remedies["If shares may add up to anything, add --normalize."] = None
-        if not (fits.any() or how.balance):
+        if not (fits.any() or config.balance):
             cells.remedies["If another element is the rest, name it, like --balance Ni."] = None
-    if len(off := np.flatnonzero((fits | how.normalize) & (np.abs(sums / total - 1) > 1e-6))):
+    if len(off := np.flatnonzero((fits | config.normalize) & (np.abs(sums / total - 1) > 1e-6))):
         worst = sums[off][np.abs(sums[off] - total).argmax()]
         notes.append(f"Normalised {counted(len(off), 'row')}; the farthest added up to {worst:g}.")
     if total not in (1, 100):
@@ -229,6 +231,7 @@ def _with_balance(
     said += " ".join(chain(*(cells.captions.get(i, []) for i in columns)))
     # One slip among fractions must not turn all of them into per cent.
     total = 100.0 if "%" in said or (sums > 1 + TOLERANCE).sum() > 0.1 * (sums > 0).sum() else 1.0
+    by_atomic_number([element])
     rest = pd.Series((total - sums).clip(0, None).round(12))
     return table.assign(**{element: table.get(element, rest).fillna(rest)}), total
 

@@ -10,12 +10,12 @@ import numpy as np
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from fecomn_r.chemistry.formulas import quoted
+from fecomn_r.config import listed
 from fecomn_r.errors import InputError
 from fecomn_r.tables.cells import Cells, check_size
 from fecomn_r.tables.formatting import Formatting, read_formatting
 from fecomn_r.tables.header import SEARCHED, Rows, find_header, to_cells
 from fecomn_r.tables.numbers import UNCALCULATED
-from fecomn_r.tables.options import listed
 
 
 def read_workbook(

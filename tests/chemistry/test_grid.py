@@ -44,11 +44,9 @@ def test_a_grid_too_large_to_count_can_be_sampled():
     assert grid.contains(points).all()
 
 
-def test_snap_and_neighbours():
+def test_snap():
     grid = Grid.create(THREE, 0.1)
     assert grid.snap(np.array([[0.33, 0.34, 0.33]])).tolist() == [[0.3, 0.4, 0.3]]
-    near = grid.neighbours(np.array([[1.0, 0, 0]])).tolist()
-    assert sorted(near) == [[0, 0, 1], [0, 1, 0], [0.9, 0, 0.1], [0.9, 0.1, 0], [1, 0, 0]]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,17 @@ from sklearn.ensemble import RandomForestRegressor
 
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.grid import Grid
+from fecomn_r.config import Config
 from fecomn_r.discovery.predictor import Predictor
-from fecomn_r.discovery.search import choose_grid, search_all, search_nearby
+from fecomn_r.discovery.screen import screen
 from fecomn_r.discovery.validate import Validation
 from fecomn_r.errors import InputError
-from fecomn_r.models.algorithms import Algorithm
+from fecomn_r.models.algorithms import Algorithm, Recipe
+from fecomn_r.models.features import Features, Inputs
 from fecomn_r.models.forest import Forest
-from fecomn_r.models.forest_search import ForestSearch
 from fecomn_r.paper.published import table_2
-from fecomn_r.r.tasks import Compute
+from fecomn_r.tables.measurements import Measurements
+from fecomn_r.tables.reading import read_table
 
 SIX = ["Mn", "Fe", "Co", "Ni", "La", "Ce"]
 MANY = [*SIX, "Ti", "V", "Cr", "Cu", "Zn", "Zr", "Nb", "Mo"]
@@ -43,9 +46,10 @@ def predictor_for(elements):
     rng, describer = np.random.default_rng(0), Describer.create()
     measured = pd.DataFrame(rng.dirichlet(np.full(len(elements), 0.4), 150), columns=elements)
     y = 400 + 100 * (measured["Co"] - 0.4) ** 2 - 60 * measured["Ni"] * measured["Fe"]
-    trees = RandomForestRegressor(15, random_state=0).fit(describer(measured).to_numpy(), y)
-    algorithm = Algorithm("RF", "R", "rf", "all", columns=tuple(range(16)))
-    return Predictor(describer, algorithm, as_forest(trees), measured, 1.0)
+    inputs = Inputs(Measurements(measured, y), Features(describer, elements), describer(measured))
+    trees = RandomForestRegressor(15, random_state=0).fit(inputs.descriptors.to_numpy(), y)
+    recipe = Recipe(Algorithm("RF", "R", "rf", "all", features=describer.names), {}, 0)
+    return Predictor(inputs, np.arange(150), recipe, as_forest(trees), 1.0)
 
 
 @pytest.fixture(scope="module")
@@ -53,26 +57,26 @@ def predictor():
     return predictor_for(SIX)
 
 
-@pytest.mark.parametrize("sign", [1.0, -1.0])
+@pytest.mark.parametrize("maximize", [False, True])
 @pytest.mark.parametrize("options", [{}, {"bounds": {"Co": (0.1, 0.3)}}, {"max_elements": 4}])
-def test_pruning_finds_exactly_what_predicting_everything_does(predictor, sign, options):
+def test_pruning_finds_exactly_what_predicting_everything_does(predictor, maximize, options):
+    data = read_table(predictor.inputs.data, maximize=maximize)
+    predictor = replace(predictor, inputs=replace(predictor.inputs, data=data))
     grid = Grid.create(SIX, 1 / 32, **options)
-    everything = grid.points(np.arange(grid.size))
-    values = predictor.values(grid.frame(everything))
-    expected = np.argsort(sign * values, kind="stable")[:50]
+    everything = predictor.table(grid.frame(grid.points(np.arange(grid.size))))
+    expected = everything.sort_values("prediction", ascending=not maximize, kind="stable")[:50]
     for jobs in (1, 2):
-        points, found = search_all(predictor, grid, sign, 50, Compute(jobs))
-        assert np.array_equal(points, everything[expected])
-        assert np.array_equal(found, values[expected])
+        found = screen(predictor, Config(step=1 / 32, jobs=jobs, **options), 50)
+        assert found.top.equals(expected.reset_index(drop=True))
 
 
 @given(st.floats(0, 1), st.sampled_from([1.0, -1.0]), st.integers(0, 99))
 def test_no_row_at_or_under_the_cutoff_is_lost(predictor, quantile, sign, seed):
     grid = Grid.create(SIX, 0.05)
-    x = predictor.describer.matrix(grid.sample(2000, np.random.default_rng(seed)), grid.elements)
+    x = predictor.matrix(grid.frame(grid.sample(2000, np.random.default_rng(seed))))
     exact = sign * predictor.model.predict(x)
     cutoff = np.quantile(exact, quantile, method="lower")
-    found = ForestSearch.create(predictor.model, sign).losses(x, cutoff)
+    found = predictor.model.losses(x, sign, cutoff)
     assert ((found == exact) | (np.isinf(found) & (exact > cutoff))).all()
     assert quantile > 0.01 or np.isinf(found).any()
 
@@ -81,7 +85,7 @@ def test_memory_does_not_grow_with_the_grid(predictor):
     peaks = []
     for step in (1 / 32, 1 / 64):
         tracemalloc.start()
-        search_all(predictor, Grid.create(SIX, step), 1.0, 20, Compute(1))
+        screen(predictor, Config(step=step, jobs=1), 20)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
@@ -89,28 +93,20 @@ def test_memory_does_not_grow_with_the_grid(predictor):
 
 @pytest.mark.parametrize(
     ("count", "step", "complete"),
-    [
-        (2, 0.01, True),
-        (3, 0.01, True),
-        (4, 0.02, True),
-        (6, 0.05, True),
-        (9, 0.1, True),
-        (14, 0.05, False),
-    ],
+    [(4, 0.02, True), (6, 0.05, True), (9, 0.1, True), (14, 0.05, False)],
 )
 def test_the_default_step_suits_the_number_of_elements(count, step, complete):
-    grid, whole = choose_grid(MANY[:count], None, None, None)
-    assert (grid.step, whole) == (step, complete)
+    found = screen(predictor_for(MANY[:count]), Config(), 1)
+    assert (found.step, found.complete) == (step, complete)
 
 
 def test_with_many_elements_the_search_stays_near_the_measurements():
     predictor = predictor_for(MANY)
-    grid, _ = choose_grid(MANY, None, {"Co": (0, 0.3)}, None)
-    points, values = search_nearby(predictor, grid, 1.0)
-    snapped = grid.snap(predictor.measured[list(grid.elements)].to_numpy())
-    assert values[0] < predictor.values(grid.frame(snapped[grid.contains(snapped)])).min()
-    assert grid.contains(points).all()
-    assert not predictor.table(grid.frame(points[:20]))["extrapolating"].any()
+    found = screen(predictor, Config(bounds={"Co": (0, 0.3)}), 20).top
+    allowed = predictor.measured.query("Co <= 0.3")
+    assert found["prediction"][0] < np.quantile(predictor.values(allowed), 0.02)
+    assert found["Co"].max() <= 0.3
+    assert not found["extrapolating"].any()
 
 
 @pytest.mark.parametrize(
@@ -118,14 +114,13 @@ def test_with_many_elements_the_search_stays_near_the_measurements():
     [
         (0.03, None, "does not divide 1"),
         (0.05, {"Fe": (0.6, 1), "Co": (0.6, 1)}, "No composition"),
-        (0.001, None, r"8\.46e\+12 compositions, and the limit is 1,000,000,000"),
-        (0.05, {"Cu": (0, 1)}, "bound on Cu"),
+        (0.001, None, r"compositions, and the limit is 1,000,000,000"),
         (0.05, {"Fe": (0, 30)}, "impossible"),
     ],
 )
-def test_impossible_screens_are_refused(step, bounds, message):
+def test_impossible_screens_are_refused(predictor, step, bounds, message):
     with pytest.raises(InputError, match=message):
-        choose_grid(SIX, step, bounds, None)
+        screen(predictor, Config(step=step, bounds=bounds), 1)
 
 
 def test_the_error_of_the_papers_table_2_is_an_offset():

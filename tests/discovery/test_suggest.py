@@ -5,9 +5,10 @@ from scipy.spatial.distance import cdist, pdist
 
 from fecomn_r.chemistry.elements import symbols
 from fecomn_r.chemistry.grid import Grid
-from fecomn_r.discovery.suggest import COLUMNS, suggest
+from fecomn_r.discovery.suggest import suggest
 from fecomn_r.errors import InputError
 from fecomn_r.tables.compositions import read_compositions
+from fecomn_r.tables.names import ADDED_BY_SUGGEST as COLUMNS
 from fecomn_r.tables.reading import read_table
 
 ELEMENTS = ["Fe", "Co", "Mn"]

@@ -1,7 +1,7 @@
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from diskcache import Cache
 
 import fecomn_r as fr
 from fecomn_r.models import cache
@@ -55,15 +55,16 @@ def test_whatever_decides_a_result_is_in_the_key(plate, fits, monkeypatch):
 
 def test_damaged_entries_are_recomputed(plate, fits, new_home):
     first = tuning(plate)
-    cut, flipped, swapped, other = sorted((new_home / "tasks").iterdir(), key=os.path.getsize)[-4:]
-    cut.write_bytes(cut.read_bytes()[:100])
-    content = bytearray(flipped.read_bytes())
-    content[300] ^= 1
-    flipped.write_bytes(content)
-    swapped.write_bytes(other.read_bytes())
+    with Cache(new_home / "tasks") as store:
+        cut, flipped = sorted(store, key=lambda key: len(store[key]))[-2:]
+        content = bytearray(store[flipped])
+        content[300] ^= 1
+        store[cut], store[flipped] = store[cut][:100], bytes(content)
     fits.clear()
     assert tuning(plate).equals(first)
-    assert fits == ["held_out"] * 3
+    assert fits == ["held_out"] * 2
+    (new_home / "tasks/cache.db").write_text("no database")
+    assert tuning(plate).equals(first)
 
 
 def test_two_runs_at_once_share_it(plate, fits):
@@ -78,10 +79,9 @@ def test_a_cache_that_cannot_be_written_costs_only_time(plate, fits, new_home):
     assert tuning(plate).equals(tuning(plate, cache=False))
 
 
-def test_it_is_bounded_and_keeps_the_latest(plate, fits, new_home):
-    tuning(plate)
-    entries = sorted((new_home / "tasks").iterdir())
-    for age, entry in enumerate(entries):
-        os.utime(entry, (1e9 - age, 1e9 - age))
-    cache.trim(max_bytes=3 * 4096)
-    assert sorted((new_home / "tasks").iterdir()) == entries[:3]
+def test_it_is_bounded(plate, fits, new_home, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 50_000)
+    for seed in range(4):
+        tuning(plate, seed=seed)
+    with Cache(new_home / "tasks") as store:
+        assert len(store) < len(fits) / 2

@@ -7,6 +7,7 @@ import pytest
 
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.grid import Grid
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.forest import Forest, grow_forest
 from fecomn_r.models.shapley import shap_values
 from fecomn_r.tables.reading import read_table
@@ -42,7 +43,10 @@ def test_python_equals_r_on_the_whole_grid(measured):
     points = Describer.create()(grid.frame(grid.points(np.arange(grid.size)))).to_numpy()
     grown = grow_forest(x, y, seed=0, new=points)
     assert len(points) == 5151
-    for forest in (grown.forest, Forest.from_arrays(grown.forest.arrays(), 16)):
+    for forest in (
+        grown.forest,
+        Forest.from_arrays(grown.forest.arrays(), Examples(np.empty((0, 16)), []), None),
+    ):
         assert np.abs(forest.predict(points) - grown.predictions).max() < 1e-9
     assert np.abs(grow_forest(x, y, seed=1).forest.predict(points) - grown.predictions).max() > 0.1
 
@@ -75,7 +79,7 @@ def test_python_equals_r_on_every_threshold_and_either_side(plate):
 def test_trees_of_one_node(plate):
     x, y = np.hstack([plate[0][:, :1], np.ones((66, 3))]), plate[1]
     grown = grow_forest(x, y, seed=0, mtry=1, ntree=40, new=x)
-    forest = Forest.from_arrays(grown.forest.arrays(), 4)
+    forest = Forest.from_arrays(grown.forest.arrays(), Examples(np.empty((0, 4)), []), None)
     assert 0 < np.sum(forest.ends - forest.roots == 1) < 40
     assert np.abs(forest.predict(x) - grown.predictions).max() < 1e-9
     base, values = shap_values(forest, x, x, jobs=1)
@@ -115,7 +119,7 @@ def test_shap_values_are_shapleys_by_definition(plate):
 
 
 def test_sound_arrays_predict(arrays):
-    forest = Forest.from_arrays(arrays, 2)
+    forest = Forest.from_arrays(arrays, Examples(np.empty((0, 2)), []), None)
     assert forest.predict(np.array([[9, 0.5], [0, 0.6]])).tolist() == [6, 7]
     with pytest.raises(ValueError, match="columns"):
         forest.predict(np.zeros((1, 1)))
@@ -143,7 +147,7 @@ def test_sound_arrays_predict(arrays):
 )
 def test_broken_arrays_are_refused(arrays, name, broken):
     with pytest.raises((ValueError, TypeError)):
-        Forest.from_arrays(arrays | {name: broken}, 2)
+        Forest.from_arrays(arrays | {name: broken}, Examples(np.empty((0, 2)), []), None)
 
 
 @pytest.mark.r

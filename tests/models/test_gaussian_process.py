@@ -10,6 +10,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 from fecomn_r import limits
 from fecomn_r.errors import InputError
 from fecomn_r.models import gaussian_process
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.gaussian_process import GaussianProcess
 from fecomn_r.models.kernel import Kernel, _curves
 from fecomn_r.tables.reading import read_table
@@ -29,20 +30,24 @@ X, Y = simulated(50)
 NEW, _ = simulated(200, seed=1)
 
 
+def fit(x, y):
+    return GaussianProcess.fit(Examples(x, y))
+
+
 def rms(errors):
     return np.sqrt(np.mean(errors**2))
 
 
 def test_learns_a_smooth_surface_within_the_sampled_range():
     inside = NEW[NEW[:, 0] <= X[:, 0].max()]
-    assert rms(GaussianProcess.fit(X, Y).predict(inside) - truth(inside)) < 0.1 * Y.std()
+    assert rms(fit(X, Y).predict(inside) - truth(inside)) < 0.1 * Y.std()
 
 
 def test_agrees_with_scikit_learn_given_the_kernel():
     lengths = np.array([0.5, 1.0, 2.0])
     x, y = np.vstack([X, X[:5]]), np.append(Y, Y[:5] + 3)
     start = GaussianProcess(Kernel(lengths, 2.0, 0.0, 0.1), 1.0, X, Y, Y, 0.0, 0 * Y)
-    ours = start.refit(x, y)
+    ours = start.refit(Examples(x, y))
     kernel = ConstantKernel(2.0) * Matern(lengths, nu=1.5) + ConstantKernel(1.0)
     theirs = GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None)
     mean, covariance = theirs.fit(np.sqrt(x), y - ours.offset).predict(
@@ -68,36 +73,36 @@ def test_likelihood_gradient_matches_differences():
 
 def test_held_out_equals_refitting_without_all_replicates():
     x, y = np.vstack([X, X[:1]]), np.append(Y, Y[0] + 5)
-    model = GaussianProcess.fit(x, y)
-    residuals, deviations = model.held_out(x, y)
-    without = model.refit(X[1:], Y[1:])
+    model = fit(x, y)
+    residuals, deviations = model.left_out(x, y)
+    without = model.refit(Examples(X[1:], Y[1:]))
     np.testing.assert_allclose(residuals[[0, -1]], y[[0, -1]] - without.predict(X[:1]), atol=0.02)
     assert deviations[0] == pytest.approx(without.deviation(X[:1])[0])
 
 
 @pytest.mark.parametrize("unit", [1e-3, -1, 1e200, 1e-200])
 def test_unit_and_sign_change_nothing(unit):
-    expected = GaussianProcess.fit(X, Y).predict(NEW)
-    np.testing.assert_allclose(GaussianProcess.fit(X, Y * unit).predict(NEW) / unit, expected)
+    expected = fit(X, Y).predict(NEW)
+    np.testing.assert_allclose(fit(X, Y * unit).predict(NEW) / unit, expected)
 
 
 def test_row_order_and_threads_change_nothing():
     orders = [np.random.default_rng(seed).permutation(50) for seed in range(4)]
     with ThreadPoolExecutor(2) as threads:
-        models = list(threads.map(lambda order: GaussianProcess.fit(X[order], Y[order]), orders))
+        models = list(threads.map(lambda order: fit(X[order], Y[order]), orders))
     for model in models:
-        np.testing.assert_array_equal(model.predict(NEW), GaussianProcess.fit(X, Y).predict(NEW))
+        np.testing.assert_array_equal(model.predict(NEW), fit(X, Y).predict(NEW))
 
 
 def test_prediction_in_blocks_equals_row_by_row():
-    model = GaussianProcess.fit(X, Y)
+    model = fit(X, Y)
     alone = np.concatenate([model.predict(row[None]) for row in NEW])
     np.testing.assert_allclose(model.predict(np.tile(NEW, (150, 1))), np.tile(alone, 150))
     assert model.predict(NEW[:0]).shape == (0,)
 
 
 def test_survives_an_npz_file():
-    model, file = GaussianProcess.fit(X, Y), io.BytesIO()
+    model, file = fit(X, Y), io.BytesIO()
     np.savez(file, **model.arrays())
     file.seek(0)
     loaded = GaussianProcess.from_arrays(dict(np.load(file, allow_pickle=False)))
@@ -107,33 +112,33 @@ def test_survives_an_npz_file():
 @pytest.mark.parametrize("damage", [{"weights": Y[:3]}, {"centres": Y}, {"scale": np.nan}])
 def test_damaged_arrays_are_refused(damage):
     with pytest.raises(InputError, match="arrays"):
-        GaussianProcess.from_arrays(GaussianProcess.fit(X, Y).arrays() | damage)
+        GaussianProcess.from_arrays(fit(X, Y).arrays() | damage)
 
 
 def test_constant_target_and_one_composition():
-    np.testing.assert_allclose(GaussianProcess.fit(X, np.full(50, 7.0)).predict(NEW), 7)
-    np.testing.assert_allclose(GaussianProcess.fit(X[[0, 0]], [1.0, 3.0]).predict(NEW), 2)
+    np.testing.assert_allclose(fit(X, np.full(50, 7.0)).predict(NEW), 7)
+    np.testing.assert_allclose(fit(X[[0, 0]], [1.0, 3.0]).predict(NEW), 2)
 
 
 def test_past_the_exact_size_every_row_still_counts(monkeypatch):
     monkeypatch.setattr(gaussian_process, "CENTRES", 100)
     x, y = simulated(2000)
-    model = GaussianProcess.fit(x, y)
+    model = fit(x, y)
     assert (len(model.centres), model.counts.sum()) == (100, 2000)
-    subset = GaussianProcess.fit(x[:100], y[:100])
+    subset = fit(x[:100], y[:100])
     assert rms(model.predict(NEW) - truth(NEW)) < 0.7 * rms(subset.predict(NEW) - truth(NEW))
-    assert rms(model.held_out(x, y)[0]) == pytest.approx(1, abs=0.2)
+    assert rms(model.left_out(x, y)[0]) == pytest.approx(1, abs=0.2)
 
 
 def test_refusals():
     with pytest.raises(InputError, match="20,000 rows"):
-        GaussianProcess.fit(*simulated(limits.TRAINING_ROWS + 1))
+        fit(*simulated(limits.TRAINING_ROWS + 1))
     with pytest.raises(InputError, match="finite"):
-        GaussianProcess.fit(X, Y * np.nan)
+        fit(X, Y * np.nan)
 
 
 def test_sparse_alloys_with_replicates(measured):
     data = read_table(measured / "labs" / "mpea.csv", "PROPERTY: HV")
     x, y = data.compositions.to_numpy(), data.target.to_numpy()
     test = np.unique(x, axis=0, return_inverse=True)[1] % 4 == 0
-    assert rms(GaussianProcess.fit(x[~test], y[~test]).predict(x[test]) - y[test]) < 0.6 * y.std()
+    assert rms(fit(x[~test], y[~test]).predict(x[test]) - y[test]) < 0.6 * y.std()

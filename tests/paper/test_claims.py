@@ -47,7 +47,9 @@ def test_without_the_papers_table_half_the_claims_are_not_tested(run, seeds):
 
 def test_verdicts_follow_the_element_values(run, seeds):
     other = Describer.create(pd.DataFrame({"DE": [9.0]}, index=["Fe"]))
-    found = judge(replace(run.benchmark, describer=other), seeds, False).set_index("id")
+    inputs = run.benchmark.inputs
+    inputs = replace(inputs, features=replace(inputs.features, describer=other))
+    found = judge(replace(run.benchmark, inputs=inputs), seeds, False).set_index("id")
     assert found.loc["corr_dAN_dDE", "verdict"] == "differs"
 
 

@@ -38,8 +38,13 @@ def test_a_supplement_of_descriptors_over_two_seeds(plate, tmp_path):
     table.assign(OP=plate["overpotential_mV"]).to_csv(tmp_path / "s1.csv", index=False)
     run = fr.reproduce(tmp_path / "s1.csv", paper_data=True, seeds=2, repeats=1)
     np.testing.assert_allclose(run.benchmark.descriptors, given, rtol=1e-6)
-    np.testing.assert_allclose(run.predictor.describer(run.data.compositions), given, rtol=1e-5)
-    assert run.predictor.describer.properties.loc["Fe", "VEN"] != element_table().loc["Fe", "VEN"]
+    np.testing.assert_allclose(
+        run.predictor.inputs.features.describer(run.data.compositions), given, rtol=1e-5
+    )
+    assert (
+        run.predictor.inputs.features.describer.properties.loc["Fe", "VEN"]
+        != element_table().loc["Fe", "VEN"]
+    )
     seeds = run.chapter.tables["seeds"]
     assert list(seeds["seed"]) == [0, 1]
     assert seeds["rf_cv_mse"].nunique() == 2

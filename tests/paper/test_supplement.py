@@ -2,15 +2,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fecomn_r as fr
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.elements import element_table
+from fecomn_r.config import Config
 from fecomn_r.errors import InputError
-from fecomn_r.paper.supplement import read_supplement
+from fecomn_r.paper import supplement
 from fecomn_r.tables.reading import read_table
 
 PLATE = read_table("simulated")
 OTHER_VEN = pd.DataFrame({"VEN": [3, 4, 7], "RC": [1.32, 1.26, 1.39]}, ["Fe", "Co", "Mn"])
 PRINTINGS = {"full": None, "4 decimals": "%.4f", "2 decimals": "%.2f", "4 digits": "%.4g"}
+
+
+def read_supplement(source):
+    return supplement.read_supplement(source, Config())
 
 
 def table(compositions=PLATE.compositions, properties=None):
@@ -86,5 +92,5 @@ def test_what_is_missing_is_named():
         read_supplement(table().drop(columns="delta_RC"))
     with pytest.raises(InputError, match='row 5, column "EP"'):
         read_supplement(table().assign(EP=lambda frame: frame["EP"].mask(frame.index == 5)))
-    with pytest.raises(InputError, match="of Fe, Co and Mn"):
-        read_supplement(PLATE.overview().rename(columns={"Co": "Ni"}))
+    with pytest.raises(InputError, match="about Fe, Co and Mn"):
+        fr.reproduce(PLATE.overview().rename(columns={"Co": "Ni"}), paper_data=True)

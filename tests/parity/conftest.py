@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fecomn_r.models.examples import Examples
 from fecomn_r.models.forest import Forest
 from fecomn_r.parity.problem import Problem
 from fecomn_r.tables.reading import read_table
@@ -25,7 +26,11 @@ def stored_forests(stored):
     """`forest` at R's defaults, and `full` at mtry = p."""
 
     def load(prefix):
-        return Forest.from_arrays({k.removeprefix(prefix): v for k, v in stored.items()}, 16)
+        return Forest.from_arrays(
+            {k.removeprefix(prefix): v for k, v in stored.items()},
+            Examples(np.empty((0, 16)), []),
+            None,
+        )
 
     return {name: load(f"{name}.") for name in ("forest", "full")}
 

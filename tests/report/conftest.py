@@ -18,7 +18,8 @@ def with_data():
 
     def changed(findings, **fields):
         data = replace(findings.benchmark.data, **fields)
-        return replace(findings, benchmark=replace(findings.benchmark, data=data))
+        inputs = replace(findings.benchmark.inputs, data=data)
+        return replace(findings, benchmark=replace(findings.benchmark, inputs=inputs))
 
     return changed
 

@@ -92,5 +92,5 @@ def test_an_unfinished_algorithm_is_marked_and_gets_no_error_bar(pair, status):
     board.loc[board["algorithm"] == "CART", "status"] = status
     findings = replace(pair.findings, benchmark=replace(pair.benchmark, leaderboard=board))
     ax = plots.ranking(findings)
-    assert [t.get_text() for t in ax.get_yticklabels()] == ["GP (Python)", f"CART ({status})"]
+    assert [t.get_text() for t in ax.get_yticklabels()] == ["GP (Python model)", f"CART ({status})"]
     assert list(ax.containers[0].lines[0].get_ydata()) == [0]

@@ -48,7 +48,10 @@ def test_a_version_1_folder_opens_whole():
     assert "<table" in run._repr_html_()
 
 
-@pytest.mark.parametrize("kind", ["gp", pytest.param("network", marks=pytest.mark.r)])
+@pytest.mark.parametrize(
+    "kind",
+    ["gp", *(pytest.param(kind, marks=pytest.mark.r) for kind in ("network", "cubist", "svm"))],
+)
 def test_version_1_folders_of_other_algorithms_open(kind):
     folder = VERSION_1.with_name(f"version_1_{kind}")
     found = fr.load(folder).explore(top=101)
@@ -91,7 +94,7 @@ def test_predictions_need_no_table_of_results(folder, name, fecomn):
     ("name", "old", "new", "message"),
     [
         ("run.json", '"maximize": false', '"maximize": true', "run.json cannot be used: it was"),
-        ("run.json", '"format_version": 1', '"format_version": 2', "run.json has format version 2"),
+        ("run.json", '"format_version": 1', '"format_version": 3', "run.json has format version 3"),
         ("elements.csv", "Fe,8.0", "Fe,9.0", "elements.csv cannot be used"),
     ],
 )

@@ -77,4 +77,4 @@ def test_a_million_rows_in_memory():
 
 
 def test_a_saved_run_keeps_its_own_element_values(run):
-    assert run.benchmark.describer.properties.loc["Ir", "VEN"] == 23
+    assert run.benchmark.inputs.features.describer.properties.loc["Ir", "VEN"] == 23

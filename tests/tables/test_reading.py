@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.errors import InputError
 from fecomn_r.tables.compositions import read_compositions
-from fecomn_r.tables.features import read_properties
+from fecomn_r.tables.properties import read_properties
 from fecomn_r.tables.reading import read_table
 
 SHARES = [[0.12, 0.4, 0.48], [0.5, 0.5, 0], [0.07, 0.13, 0.8], [0, 0, 1]]

@@ -1,6 +1,5 @@
 """Descriptors straight from formulas or a table, and a user's own element properties."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,34 +8,34 @@ import pandas as pd
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.elements import element_table, symbols
 from fecomn_r.chemistry.formulas import quoted
+from fecomn_r.config import Config, Names
 from fecomn_r.errors import InputError
 from fecomn_r.tables.compositions import read_compositions
-from fecomn_r.tables.options import Reading
 from fecomn_r.tables.sources import Table, read_cells
 
 
-def make_describer(properties: Table | None, names: Sequence[str] | None) -> Describer:
+def make_describer(config: Config) -> Describer:
     """From a user's table of element properties and choice of descriptors, both optional."""
-    added = None if properties is None else read_properties(properties)
-    return Describer.create(added, [names] if isinstance(names, str) else names)
+    added = None if config.properties is None else read_properties(config.properties)
+    return Describer.create(added, config.descriptors)
 
 
-def descriptors(
-    compositions: Any,
-    names: Sequence[str] | None = None,
-    *,
-    properties: Table | None = None,
-    **how: Any,
-) -> pd.DataFrame:
-    """The 16 descriptors, or those in `names`, of formulas or of a table's compositions."""
-    return make_describer(properties, names)(read_compositions(compositions, **how))
+def descriptors(compositions: Any, names: Names | None = None, **options: Any) -> pd.DataFrame:
+    """The 16 descriptors, or those in `names`, of formulas or of a table's compositions.
+
+    The keywords are `properties`, and those of `read_table`.
+    """
+    describer = make_describer(
+        Config(descriptors=names, properties=options.pop("properties", None))
+    )
+    return describer(read_compositions(compositions, **options))
 
 
 def read_properties(source: Table, *, sheet: str | int | None = None) -> pd.DataFrame:
     """Element properties by symbol, from a column of symbols and a column for each property."""
     if isinstance(source, pd.DataFrame) and source.index.isin(symbols()).any():
         source = source.reset_index(allow_duplicates=True)
-    cells = read_cells(source, Reading(sheet=sheet).sheet, ["symbol", "element"])[0]
+    cells = read_cells(source, Config(sheet=sheet).sheet, ["symbol", "element"])[0]
     texts = [[str(cell).strip().title() for cell in column] for column in cells.columns]
     found = [len(set(symbols()) & set(column)) for column in texts]
     if not any(found) or len(found) < 2:

@@ -1,0 +1,88 @@
+"""What every algorithm provides. The class is the learner, and an instance a fitted model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fecomn_r.errors import FitError, numerical_failure
+from fecomn_r.models.algorithms import Algorithm, Params, Recipe
+from fecomn_r.models.examples import Examples
+from fecomn_r.results import Floats, Integers
+
+Arrays = dict[str, np.ndarray]
+
+
+class Model:
+    """A new algorithm is a frozen dataclass of arrays, with `fit` and `predict`."""
+
+    inputs: ClassVar[str] = "all"
+    """The features that it is given: `all` descriptors, the filtered `scaled`, or `fractions`."""
+    slow: ClassVar[bool] = False
+    """Whether each grid point is worth a task of its own on a large table."""
+    prunes: ClassVar[bool] = False
+    """Whether `losses` gains from a cutoff."""
+    keeps_refits: ClassVar[bool] = False
+    """Whether its bootstrap refits are made at once and saved, and not made on each use."""
+
+    @classmethod
+    def describe(cls, label: str) -> Algorithm | None:
+        return Algorithm(label, "Python", cls.__name__, cls.inputs)
+
+    @classmethod
+    def grid(cls, label: str, examples: Examples) -> list[Params]:
+        """The settings to try on tables of this size, simplest first."""
+        return [{}]
+
+    @classmethod
+    def fit(cls, examples: Examples, recipe: Recipe) -> Self:
+        raise NotImplementedError
+
+    def predict(self, x: Floats, /) -> Floats:
+        raise NotImplementedError
+
+    @classmethod
+    def held_out(
+        cls,
+        algorithm: Algorithm,
+        grid: list[Params],
+        examples: Examples,
+        held: Sequence[Integers],
+        seeds: Integers,
+    ) -> list[Arrays]:
+        """For each resample, `values` as [held-out row, grid point], and perhaps an `error`."""
+        found = []
+        for out, seed in zip(held, seeds.tolist(), strict=True):
+            problem = examples.without(out), examples.x[out]
+            each = [fit_and_predict(Recipe(algorithm, point, seed), *problem) for point in grid]
+            values = np.column_stack([own["values"] for own in each])
+            found.append(max(each, key=lambda own: "error" in own) | {"values": values})
+        return found
+
+    def refit(self, examples: Examples, recipe: Recipe) -> Self:
+        """On a bootstrap sample. It may cut corners."""
+        return self.fit(examples, recipe)
+
+    def losses(self, x: Floats, sign: float, cutoff: float) -> Floats:
+        """`sign` times the predictions. One above `cutoff` may come back as infinity."""
+        return sign * self.predict(x)
+
+    def arrays(self) -> Arrays:
+        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}  # type: ignore[arg-type]
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any], examples: Examples, recipe: Recipe) -> Self:
+        return cls(**arrays)
+
+
+def fit_and_predict(
+    recipe: Recipe, examples: Examples, new: Floats, like: Model | None = None
+) -> Arrays:
+    """A task: `values` for `new`, or an `error`. With `like`, it is a refit of that model."""
+    try:
+        with numerical_failure(recipe.algorithm.label):
+            model = recipe.fit(examples) if like is None else like.refit(examples, recipe)
+            return {"values": model.predict(new)}
+    except FitError as error:
+        return {"values": np.full(len(new), np.nan), "error": np.array(str(error))}
