@@ -16,7 +16,7 @@ ROWS = ("sheet", "formula", "elements", "balance", "normalize", "ignore", "where
 TABLE = ("target", "maximize", "label", "keep", *ROWS)
 DESCRIBING = ("descriptors", "properties")
 FITTING = ("algorithms", "exhaustive", "repeats", "test_fraction", "seed")
-SPACE = ("step", "bounds", "max_elements")
+SPACE = ("step", "bounds", "min_elements", "max_elements", "anywhere")
 COMPUTING = ("jobs", "executor", "cache")
 
 
@@ -47,7 +47,9 @@ class Config:
 
     step: float | None = None
     bounds: Any = ()
+    min_elements: int | None = None
     max_elements: int | None = None
+    anywhere: bool = False
 
     jobs: int | None = None
     executor: Executor | None = None
@@ -75,7 +77,8 @@ class Config:
             "keep": tuple(name for name in "OH" if name in (*keep, *elements)),
             "algorithms": None if self.algorithms is None else listed(self.algorithms),
             "descriptors": None if self.descriptors is None else listed(self.descriptors),
-            **{name: _many(getattr(self, name)) for name in ("sheet", "ignore", "where", "bounds")},
+            **{name: _many(getattr(self, name)) for name in ("sheet", "ignore", "where")},
+            "bounds": _written(_many(self.bounds)),
         }.items():
             object.__setattr__(self, name, value)
         if others := sorted(keep - set("OH")):
@@ -89,8 +92,9 @@ class Config:
                 f"--test-fraction must be at least 0 and below 1, not {self.test_fraction:g}."
             )
         check_count("--seed", self.seed, least=0)
-        for name, most in [("repeats", limits.REPEATS), ("max_elements", None), ("jobs", None)]:
+        for name in ("repeats", "min_elements", "max_elements", "jobs"):
             if (count := getattr(self, name)) is not None:
+                most = limits.REPEATS if name == "repeats" else None
                 check_count(f"--{name.replace('_', '-')}", count, most=most)
 
     @property
@@ -122,3 +126,16 @@ def _one(value: Any, option: str) -> str | None:
     if len(given := list(dict.fromkeys(_many(value)))) > 1:
         raise InputError(f"{option} takes one name here, not {' and '.join(given)}.")
     return given[0] if given else None
+
+
+def _written(bounds: Any) -> tuple[str, ...]:
+    """Bounds as the command takes them."""
+    if not isinstance(bounds, Mapping):
+        return bounds
+    spans = {
+        n: own if isinstance(own, Iterable) and not isinstance(own, str) else [own]
+        for n, own in bounds.items()
+    }
+    return tuple(
+        f"{n}={':'.join('' if end is None else str(end) for end in spans[n])}" for n in spans
+    )

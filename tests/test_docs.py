@@ -69,3 +69,21 @@ print(*runtime.specs())
     )
     assert done.stdout.startswith(f"{ROOT / 'fecomn_r/__init__.py'} 66 True"), done.stderr
     assert "r-caret" in done.stdout
+
+
+@pytest.mark.r
+def test_the_python_algorithm_in_contributing_needs_one_file_and_one_line(tmp_path, monkeypatch):
+    import fecomn_r as fr
+    from fecomn_r.models.algorithms import LEARNERS, all_labels
+
+    code = re.search(r"```python\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.S)[1]
+    (tmp_path / "plane.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(LEARNERS, "plane", "plane:Plane")
+    assert "plane" in all_labels()
+    table = fr.read_table("simulated").compositions.assign(OP=lambda own: 300 + 100 * own["Fe"])
+    run = fr.run(table, algorithms=["plane", "CART"], repeats=1, cache=False)
+    opened = fr.load(run.save(tmp_path / "run"))
+    assert (opened.algorithm, opened.predictor.recipe.params) == ("plane", {"penalty": 0.001})
+    assert opened.predict("FeCo")["prediction"][0] == pytest.approx(350, abs=0.1)
+    assert opened.explore(0.1).refits == 20

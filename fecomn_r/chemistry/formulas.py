@@ -8,10 +8,9 @@ from functools import cache, lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from fecomn_r import limits
 from fecomn_r.chemistry.elements import symbols
+from fecomn_r.chemistry.notation import Notation
 from fecomn_r.errors import InputError
 
 if TYPE_CHECKING:
@@ -143,13 +142,18 @@ def _is_miscased(formula: str, familiar: Collection[str]) -> bool:
     )
 
 
+def uncounted_end(formula: str, keep: Collection[str]) -> str:
+    """The O and H that a formula ends with, as written: O3-δ, Ox or (OH)2."""
+    if not (letters := "".join(name for name in UNCOUNTED if name not in keep)):
+        return ""
+    found = re.search(rf"[ ·(0-9]?(?:[{letters}](?![a-w])[^A-Z]*+)++$", formula)
+    end = found[0].lstrip("0123456789") if found else ""
+    return end.strip() if end.count("(") == end.count(")") else ""
+
+
 def format_formula(shares: Mapping[Any, float], digits: int = 6) -> str:
     """Fractions as a formula in per cent, like Fe12Co40Mn48, to `digits` significant digits."""
-    return "".join(
-        symbol + np.format_float_positional(100 * share, digits, fractional=False, trim="-")
-        for symbol, share in shares.items()
-        if share > 0
-    )
+    return Notation().write(shares, digits)
 
 
 def quoted(value: object) -> str:

@@ -1,7 +1,7 @@
 """The compositions on a regular step, numbered so that any of them can be made on demand."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -15,52 +15,50 @@ from fecomn_r.compiled import compiled
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats, Integers
 
-Bounds = Mapping[str, tuple[float, float]]
-
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     """All ways to share `divisions` equal parts among `elements`, within bounds.
 
-    `elements` are in order of atomic number; `low` and `high` count parts.
+    `elements` are in order of atomic number; `low`, `high` and `strides` count parts.
     """
 
     elements: tuple[str, ...]
     divisions: int
+    scale: float
+    """The parts in a whole composition. It is more than `divisions` if this is one site of it."""
     low: Integers
     high: Integers
+    strides: Integers
+    """Each element's parts are a multiple of this."""
     max_elements: int
 
     @classmethod
-    def create(
-        cls,
-        elements: Sequence[str],
-        step: float,
-        bounds: Bounds | None = None,
-        max_elements: int | None = None,
-    ) -> Self:
-        """Check the options, and refuse a grid with nothing on it."""
-        ordered = by_atomic_number(elements)
-        divisions = _divisions(step)
-        low, high = checked_bounds(ordered, bounds)
-        grid = cls(
-            tuple(ordered),
-            divisions,
-            np.ceil(low * divisions - 1e-9).astype(np.int64),
-            np.floor(high * divisions + 1e-9).astype(np.int64),
-            min(max_elements or len(ordered), len(ordered), divisions),
-        )
-        if grid.size == 0:
-            most = f", with at most {max_elements} elements," if max_elements else ""
-            raise InputError(
-                f"No composition on a step of {step:g}{most} adds up to 1 within the bounds. "
-                "Widen the bounds or take a finer step."
-            )
-        return grid
+    def create(cls, elements: Sequence[str], step: float, max_elements: int | None = None) -> Self:
+        """The whole simplex."""
+        ordered, zeros = tuple(by_atomic_number(elements)), np.zeros(len(elements))
+        strides = np.ones(len(elements), np.int64)
+        return cls.within(ordered, 1, divisions_of(step), zeros, zeros + 1, max_elements, strides)
 
-    @property
-    def step(self) -> float:
-        return 1 / self.divisions
+    @classmethod
+    def within(
+        cls,
+        elements: tuple[str, ...],
+        total: float,
+        scale: float,
+        low: Floats,
+        high: Floats,
+        most: int | None,
+        strides: Integers,
+    ) -> Self:
+        """`total`, `low` and `high` are fractions."""
+        divisions = round(total * scale)
+        least = np.ceil(low.clip(0, 2) * scale / strides - 1e-9).astype(np.int64) * strides
+        greatest = (
+            np.floor(high.clip(-1, total) * scale / strides + 1e-6).astype(np.int64) * strides
+        )
+        most = min(most or len(elements), len(elements), divisions)
+        return cls(elements, divisions, scale, least, greatest, strides, most)
 
     @cached_property
     def _ways(self) -> Floats:
@@ -69,13 +67,17 @@ class Grid:
         ways = np.zeros((len(self.elements) + 1, self.max_elements + 1, self.divisions + 1))
         ways[-1, :, 0] = 1
         for i in reversed(range(len(self.elements))):
-            if self.low[i] == 0:
+            if self.low[i] == 0 <= self.high[i]:
                 ways[i] = ways[i + 1]
-            first = max(self.low[i], 1)
-            if self.high[i] < first:
-                continue
-            _add_shifted(ways[i, 1:], ways[i + 1, :-1], int(first), int(self.high[i] - first + 1))
+            stride = int(self.strides[i])
+            first = max(int(self.low[i]), stride)
+            if (count := (int(self.high[i]) - first) // stride + 1) > 0:
+                _add_shifted(ways[i, 1:], ways[i + 1, :-1], first, count, stride)
         return ways
+
+    @property
+    def _limits(self) -> Integers:
+        return np.column_stack([self.low, self.high, self.strides])
 
     @property
     def size(self) -> int:
@@ -84,7 +86,7 @@ class Grid:
 
     def points(self, numbers: Integers) -> Floats:
         """The fractions of the compositions with these numbers, from 0 to `size - 1`."""
-        return _unrank(self._ways, self.low, self.high, np.asarray(numbers, np.int64))
+        return _unrank(self._ways, self._limits, np.asarray(numbers, np.int64), float(self.scale))
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """The whole grid if it has at most `n` points, or else up to `n` drawn evenly from it."""
@@ -93,48 +95,55 @@ class Grid:
         if self.size < 2**53:
             return self.points(np.sort(rng.choice(self.size, n, replace=False)))
         draws = rng.random((n, len(self.elements)))
-        return np.unique(_draw(self._ways, self.low, self.high, draws), axis=0)
+        return np.unique(_draw(self._ways, self._limits, draws, float(self.scale)), axis=0)
 
     def contains(self, fractions: Floats) -> np.ndarray:
         """Which rows keep to the bounds and to the greatest number of elements."""
-        parts = fractions * self.divisions
+        parts = fractions * self.scale
         within = ((parts > self.low - 1e-6) & (parts < self.high + 1e-6)).all(axis=1)
         return within & ((parts > 1e-6).sum(axis=1) <= self.max_elements)
 
     def snap(self, fractions: Floats) -> Floats:
         """The nearest composition on the step to each row, bounds aside (largest remainders)."""
-        exact = fractions * self.divisions
+        totals = fractions.sum(axis=1, keepdims=True)
+        even = np.full(fractions.shape, 1 / len(self.elements))
+        exact = np.divide(fractions, totals, out=even, where=totals > 0) * self.divisions
+        if (self.strides > 1).any():
+            parts = np.rint(exact / self.strides) * self.strides
+            taker = np.where(self.strides == 1, exact, -1).argmax(axis=1)
+            parts[np.arange(len(parts)), taker] += self.divisions - parts.sum(axis=1)
+            return parts / self.scale
         parts = np.floor(exact + 1e-9)
         missing = self.divisions - parts.sum(axis=1, keepdims=True)
         rank = np.argsort(np.argsort(parts - exact, axis=1, kind="stable"), axis=1)
-        return (parts + (rank < missing)) / self.divisions
+        return (parts + (rank < missing)) / self.scale
+
+    def moved(self, fractions: Floats, rng: np.random.Generator) -> Floats:
+        """Each point with some of one element given to another: from one step to all there is."""
+        parts, rows = np.rint(fractions * self.scale), np.arange(len(fractions))
+        spare, room = parts - self.low, self.high - parts
+        giver = ((spare > 0) * rng.random(parts.shape)).argmax(axis=1)
+        # Of many elements few are present, and the balance among those few matters as much.
+        present = (parts > 0) | (rng.random((len(parts), 1)) < 0.5)
+        taker = ((room > 0) * present * rng.random(parts.shape)).argmax(axis=1)
+        stride = np.lcm(self.strides[giver], self.strides[taker])
+        wish = np.floor((self.divisions // stride + 1) ** rng.random(len(parts)))
+        most = np.minimum(spare[rows, giver], room[rows, taker]) // stride
+        amount = stride * np.minimum(wish, most)
+        parts[rows, giver] -= amount
+        parts[rows, taker] += amount
+        return parts / self.scale
 
     def frame(self, fractions: Floats) -> pd.DataFrame:
         return pd.DataFrame(fractions, columns=list(self.elements))
 
 
-def checked_bounds(elements: Sequence[str], bounds: Bounds | None) -> tuple[Floats, Floats]:
-    """The least and greatest fraction of each element."""
-    low, high = np.zeros(len(elements)), np.ones(len(elements))
-    for element, (least, most) in (bounds or {}).items():
-        if element not in elements:
-            raise InputError(f"There is a bound on {element}, but only {', '.join(elements)} vary.")
-        if not 0 <= least <= most <= 1:
-            raise InputError(
-                f"The bound {element}={least:g}:{most:g} is impossible. "
-                f"Give two fractions from 0 to 1, the smaller first, like {element}=0:0.3."
-            )
-        position = list(elements).index(element)
-        low[position], high[position] = least, most
-    return low, high
-
-
-def _add_shifted(total: Floats, rows: Floats, first: int, count: int) -> None:
-    """Add `rows`, moved right by each of `count` places from `first`.
+def _add_shifted(total: Floats, rows: Floats, first: int, count: int, stride: int) -> None:
+    """Add `rows`, moved right to each of `count` places, `stride` apart from `first` on.
 
     By doubling: differences of a running sum would lose small counts beside large ones.
     """
-    block, span = rows.copy(), 1
+    block, span = rows.copy(), stride
     while count:
         if count & 1:
             total[:, first:] += block[:, : block.shape[1] - first]
@@ -143,7 +152,7 @@ def _add_shifted(total: Floats, rows: Floats, first: int, count: int) -> None:
         count, span = count >> 1, 2 * span
 
 
-def _divisions(step: float) -> int:
+def divisions_of(step: float) -> int:
     if not 1 / limits.GRID_DIVISIONS <= step <= 1:
         raise InputError(f"The step must be from {1 / limits.GRID_DIVISIONS:g} to 1, not {step:g}.")
     divisions = round(1 / step)
@@ -154,11 +163,11 @@ def _divisions(step: float) -> int:
 
 @compiled(inline="always")
 def _pick(
-    ways: Floats, i: int, slots: int, left: int, low: int, high: int, rank: float
+    ways: Floats, i: int, slots: int, left: int, limits: Integers, rank: float
 ) -> tuple[int, float]:
     """Element i's parts in the completion with this rank, and the rank that remains."""
-    last = low
-    for parts in range(low, min(high, left if slots else 0) + 1):
+    last = limits[i, 0]
+    for parts in range(last, min(limits[i, 1], left if slots else 0) + 1, limits[i, 2]):
         block = ways[i + 1, slots - (parts > 0), left - parts]
         if rank < block:
             return parts, rank
@@ -168,28 +177,28 @@ def _pick(
 
 
 @compiled()
-def _unrank(ways: Floats, low: Integers, high: Integers, numbers: Integers) -> Floats:
-    n, divisions = len(low), ways.shape[2] - 1
+def _unrank(ways: Floats, limits: Integers, numbers: Integers, scale: float) -> Floats:
+    n, divisions = len(limits), ways.shape[2] - 1
     out = np.empty((len(numbers), n))
     for row in range(len(numbers)):
         rank, slots, left = float(numbers[row]), ways.shape[1] - 1, divisions
         for i in range(n - 1):
-            parts, rank = _pick(ways, i, slots, left, low[i], high[i], rank)
-            out[row, i] = parts / divisions
+            parts, rank = _pick(ways, i, slots, left, limits, rank)
+            out[row, i] = parts / scale
             slots, left = slots - (parts > 0), left - parts
-        out[row, n - 1] = left / divisions
+        out[row, n - 1] = left / scale
     return out
 
 
 @compiled()
-def _draw(ways: Floats, low: Integers, high: Integers, draws: Floats) -> Floats:
+def _draw(ways: Floats, limits: Integers, draws: Floats, scale: float) -> Floats:
     divisions = ways.shape[2] - 1
     out = np.empty(draws.shape)
     for row in range(len(draws)):
         slots, left = ways.shape[1] - 1, divisions
-        for i in range(len(low)):
+        for i in range(len(limits)):
             rank = draws[row, i] * ways[i, slots, left]
-            parts, _ = _pick(ways, i, slots, left, low[i], high[i], rank)
-            out[row, i] = parts / divisions
+            parts, _ = _pick(ways, i, slots, left, limits, rank)
+            out[row, i] = parts / scale
             slots, left = slots - (parts > 0), left - parts
     return out

@@ -6,7 +6,7 @@ import typer
 
 from fecomn_r.cli import options as o
 from fecomn_r.cli import output
-from fecomn_r.config import COMPUTING, DESCRIBING, FITTING, TABLE
+from fecomn_r.config import COMPUTING, DESCRIBING, FITTING, SPACE, TABLE
 
 
 @o.takes(*TABLE, "repeats", "test_fraction", "seed", *COMPUTING)
@@ -49,7 +49,7 @@ def reproduce(
     output.say([*done.summary(), "", f"Report: {folder / 'report.html'}"])
 
 
-@o.takes(*TABLE, *DESCRIBING, *FITTING, *COMPUTING)
+@o.takes(*TABLE, *DESCRIBING, *FITTING, *SPACE, *COMPUTING)
 def run(tables: o.Tables, out: o.OutFolder = None, **options: Any) -> None:
     """Find the best algorithm for your table, and rank compositions with it.
 
@@ -61,7 +61,7 @@ def run(tables: o.Tables, out: o.OutFolder = None, **options: Any) -> None:
     done = pipeline.run(tables, **options)
     folder = done.save(output.run_folder(out, tables[0]), jobs=options.get("jobs"))
     output.show_benchmark(done.benchmark)
-    output.show(output.by_formula(done.findings.screen.top.head(10)))
+    output.show(output.by_formula(done.findings.screen.top.head(10), done.data.schema.notation))
     output.say([*done.summary(), "", f"Report: {folder / 'report.html'}"])
 
 

@@ -15,6 +15,7 @@ from fecomn_r.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from fecomn_r.chemistry.notation import Notation
     from fecomn_r.models.benchmark import Benchmark
 
 SHOWN_ROWS = 200
@@ -144,14 +145,13 @@ def _cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def by_formula(frame: pd.DataFrame) -> pd.DataFrame:
+def by_formula(frame: pd.DataFrame, notation: Notation) -> pd.DataFrame:
     """For a person, one formula reads better than a column per element."""
     from fecomn_r.chemistry.elements import symbols
-    from fecomn_r.chemistry.formulas import format_formula
 
     elements = [name for name in frame.columns if name in symbols()]
     shown = frame.drop(columns=elements)
     shown.insert(
-        0, "composition", [format_formula(row, 3) for row in frame[elements].to_dict("records")]
+        0, "composition", [notation.write(row) for row in frame[elements].to_dict("records")], True
     )
     return shown

@@ -78,11 +78,12 @@ def validate(run: o.RunFolder, tables: o.Tables, out: o.OutFile = None, **option
     Example: fecomn validate runs/first second_plate.csv
     """
     output.check_new(out)
-    checked = _open(run).validate(tables, **options)
+    opened = _open(run)
+    checked = opened.validate(tables, **options)
     if out:
         output.emit(checked.overview(), out)
     else:
-        output.show(output.by_formula(checked.overview()))
+        output.show(output.by_formula(checked.overview(), opened.data.schema.notation))
     output.say(checked.summary())
 
 
@@ -96,7 +97,7 @@ def suggest(
     out: o.OutFile = None,
     **options: Any,
 ) -> None:
-    """Propose what to make next, by default on a step of 0.05. Needs no R.
+    """Propose what to make next, near what was measured. Needs no R.
 
     Example: fecomn suggest plate.csv -n 10 --bound Co=0:0.5 --out next.csv
     """

@@ -6,6 +6,7 @@ from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
+from fecomn_r.discovery.extent import scales
 from fecomn_r.discovery.search import favour_lowest
 from fecomn_r.models.gaussian_process import GaussianProcess
 from fecomn_r.results import Floats, Integers
@@ -51,8 +52,10 @@ def choose(
     short, more = favour_lowest((means - bar) / deviations, _SHORTLIST + n, rng)
     points = pool[rows[short]]
     # An atom that is swapped counts twice in the Manhattan distance.
-    spacing = 2 * SPACING * np.ptp(pool, axis=0).max() or 1
-    apart = np.minimum(cdist(points, np.vstack([points, pending]), "cityblock") / spacing, 1)
+    unit = np.where(np.ptp(pool, axis=0) > 0, scales(pool), 1)
+    spacing = 2 * SPACING * (np.ptp(pool, axis=0) / unit).max() or 1
+    gaps = cdist(points / unit, np.vstack([points, pending]) / unit, "cityblock")
+    apart = np.minimum(gaps / spacing, 1)
     leads, covariance = bar - means[short], model.covariance(points)
     chosen, explores = _greedy(leads, covariance, stands_for[short] * more, apart, n)
     return rows[short[chosen]], explores

@@ -33,20 +33,20 @@ class Findings:
 
     @property
     def region_rmse(self) -> float:
-        truth = self.benchmark.data.target.to_numpy()[self.benchmark.folds.training]
+        truth = self.benchmark.inputs.y[self.benchmark.folds.training]
         return float(np.sqrt(np.mean((self.by_region - truth) ** 2)))
 
     @property
     def test_covered(self) -> int:
         """The test rows within the interval of the model that was fitted without them."""
-        truth = self.benchmark.data.target.to_numpy()[self.benchmark.folds.test]
+        truth = self.benchmark.inputs.y[self.benchmark.folds.test]
         predicted = self.benchmark.test_predictions.get(self.algorithm, truth)
         return int((np.abs(predicted - truth) <= self.predictor.margin).sum())
 
     def trust(self) -> list[str]:
         """How far the predictions can be trusted, a sentence each."""
         tested = len(self.benchmark.folds.test)
-        interval = f"About 90% of new measurements should lie within ±{self.predictor.margin:.3g}"
+        interval = f"About 90% of new measurements should lie within {self.predictor.margin_text}"
         if tested:
             share = self.test_covered / tested
             interval += f"; {self.test_covered} of {tested} test rows do ({share:.0%})"

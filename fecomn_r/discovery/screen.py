@@ -1,23 +1,28 @@
 """The best compositions, and the region around them that the data cannot tell from the best."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r import limits
+from fecomn_r.chemistry.notation import Notation
 from fecomn_r.config import Config, check_count
+from fecomn_r.discovery.extent import distances
 from fecomn_r.discovery.predictor import PREDICTION_COLUMNS, Predictor
 from fecomn_r.discovery.refits import Refits
-from fecomn_r.discovery.search import search_all, search_some
-from fecomn_r.discovery.space import LISTED, Space
-from fecomn_r.discovery.trust import extrapolating
+from fecomn_r.discovery.scope import space_for
+from fecomn_r.discovery.search import Leaders, search_all, search_some
+from fecomn_r.discovery.space import Space
+from fecomn_r.errors import InputError
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats, Printable
+from fecomn_r.tables.measurements import Measurements
 
 DEFAULT_STEPS = (0.01, 0.02, 0.05, 0.1)
 SAMPLE_POINTS = 5_151
+ROUNDS = 30
 # One-sided 5% point of Student's t for 20 refits.
 CRITICAL = 1.729
 REGION_LEADERS = 200
@@ -29,6 +34,7 @@ class Screen(Printable):
     top: pd.DataFrame
     """Best first: element fractions, `prediction`, `lower`, `upper`, `extrapolating`."""
     step: float
+    """The coarsest of the elements' steps."""
     size: int
     """How many compositions were screened."""
     complete: bool
@@ -41,21 +47,30 @@ class Screen(Printable):
     region_share: float | None = None
     """The region's share of the screened compositions."""
     refits: int = 0
+    notation: Notation = field(default_factory=Notation)
+    step_text: str = ""
+    notes: tuple[str, ...] = ()
+    """Where it looked, and any tie."""
 
     @property
     def best(self) -> pd.Series:
         """The best composition's element fractions."""
         return self.top.drop(columns=PREDICTION_COLUMNS).iloc[0]
 
+    @property
+    def formula(self) -> str:
+        return self.notation.write(self.best.to_dict())
+
     def summary(self) -> list[str]:
         first = self.top.iloc[0]
-        among = f"{self.size:,} compositions on a {self.step:.3g} step"
+        among = f"{self.size:,} compositions on {self.step_text}"
         lines = [
-            f"The best of {among} is {format_formula(self.best.to_dict())}: "
+            f"The best of {among} is {self.formula}: "
             f"{first['prediction']:.4g} (about 90% within {first['lower']:.4g} to "
             f"{first['upper']:.4g})"
             + (", but it lies outside what was measured." if first["extrapolating"] else ".")
         ]
+        lines += self.notes
         if not self.complete:
             lines.append(
                 "With this many elements the whole grid is too large, so the search stayed around "
@@ -85,33 +100,51 @@ class Screen(Printable):
         return self.top
 
 
+def screened_space(data: Measurements, config: Config) -> Space:
+    """Refuses limits that leave nothing, or too much."""
+    space = space_for(data.compositions, config, DEFAULT_STEPS)
+    if config.step is not None and space.size > limits.GRID_POINTS:
+        raise InputError(
+            f"A step of {config.step:g} gives {space.size:.3g} compositions, and the limit is "
+            f"{limits.GRID_POINTS:,}. Take a coarser step, or narrow it with --bound or "
+            "--max-elements."
+        )
+    return space
+
+
 def screen(predictor: Predictor, config: Config, top: int, refits: Refits | None = None) -> Screen:
     """With `refits`, the best region too."""
     check_count("--top", top)
     data, compute = predictor.inputs.data, Compute.of(config)
-    space = Space.of(predictor.elements, config, DEFAULT_STEPS)
-    sign = -1.0 if data.higher_is_better() else 1.0
-    loss, rng = partial(_loss, predictor, space, sign), np.random.default_rng(0)
-    if complete := config.step is not None or space.size <= LISTED:
-        space.check_size()
-        wanted = min(max(top, REGION_LEADERS) if refits else top, space.size)
-        points, losses = search_all(space, loss, wanted, compute, predictor.model.prunes)
+    space, rng = screened_space(data, config), np.random.default_rng(0)
+    measured = data.compositions.reindex(columns=list(space.elements), fill_value=0.0).to_numpy()
+    sign, wanted = -1.0 if data.higher_is_better() else 1.0, max(top, REGION_LEADERS * bool(refits))
+    loss = partial(_loss, predictor, space, sign)
+    apart = None if config.anywhere else partial(_apart, measured)
+    if complete := config.step is not None or space.listed is not None:
+        best = search_all(space, loss, wanted, apart, compute, predictor.model.prunes)
     else:
-        starts = predictor.measured[list(space.elements)].to_numpy()
-        points, losses = search_some(
-            space, partial(_near_loss, predictor, space, sign), starts, rng
-        )
-        order = np.argsort(losses, kind="stable")[: max(np.isfinite(losses).sum(), 1)]
-        points, losses = points[order], loss(points[order], np.inf)
-    values = sign * losses
+        # With no bound on the ranges, only nearness keeps a local search among real materials.
+        near = replace(space, near=data.compositions)
+        space = near if config.anywhere and len(near.within(near.snap(measured))) else space
+        points, losses = search_some(space, loss, measured, rng, rounds=ROUNDS)
+        none = Leaders(space.nothing, np.empty(0))
+        best = none.merged(Leaders.among(points, losses, len(points)), wanted, apart)
     row = int(np.argmin(sign * data.target.to_numpy()))
+    tie = f"{best.ties:,} compositions tie for the best prediction"
+    tie += ". The one nearest the measurements comes first." if apart else "."
     found = Screen(
-        predictor.table(space.frame(points[:top]), values[:top]),
-        space.step,
-        space.size if complete else len(points),
+        predictor.table(
+            space.frame(best.points[:top]), data.schema.measured(sign * best.losses[:top])
+        ),
+        float(space.steps.max()),
+        best.seen,
         complete,
-        format_formula(data.compositions.iloc[row].to_dict(), 3),
+        data.schema.notation.write(data.compositions.iloc[row].to_dict()),
         float(data.target.iloc[row]),
+        notation=space.placed(data.schema.notation),
+        step_text=space.step_text,
+        notes=(*space.notes, *[tie] * (best.ties > 1)),
     )
     if not refits:
         return found
@@ -119,6 +152,7 @@ def screen(predictor: Predictor, config: Config, top: int, refits: Refits | None
     sample = (
         space.sample(SAMPLE_POINTS, rng) if complete else rng.permutation(points)[:SAMPLE_POINTS]
     )
+    sample, points = sample if len(sample) else best.points, best.points
     examined = space.frame(np.vstack([points[:REGION_LEADERS], sample]))
     x = predictor.matrix(examined)
     again = refits.predict(x, compute)
@@ -129,7 +163,9 @@ def screen(predictor: Predictor, config: Config, top: int, refits: Refits | None
     inside = sign * (predicted - predicted[0]) <= CRITICAL * spread + 1e-12 * abs(predicted[0])
     return replace(
         found,
-        region=examined.loc[inside, predictor.elements].drop_duplicates().reset_index(drop=True),
+        region=examined.loc[inside, [name for name in found.best.index if name in examined]]
+        .drop_duplicates()
+        .reset_index(drop=True),
         region_share=float(inside[-len(sample) :].mean()),
         refits=len(again),
     )
@@ -139,6 +175,5 @@ def _loss(predictor: Predictor, space: Space, sign: float, points: Floats, cutof
     return predictor.model.losses(predictor.matrix(space.frame(points)), sign, cutoff)
 
 
-def _near_loss(predictor: Predictor, space: Space, sign: float, points: Floats, _: float) -> Floats:
-    outside = extrapolating(space.frame(points), predictor.measured)
-    return np.where(outside, np.inf, _loss(predictor, space, sign, points, np.inf))
+def _apart(measured: Floats, points: Floats, enough: float) -> Floats:
+    return distances(points, measured, enough)

@@ -1,83 +1,192 @@
-"""Where to look: the compositions that a screen or a suggestion may hold."""
+"""The compositions that a screen or a suggestion may hold."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from fecomn_r import limits
-from fecomn_r.chemistry.grid import Grid, checked_bounds
-from fecomn_r.config import Config
-from fecomn_r.errors import InputError
-from fecomn_r.results import Floats
+from fecomn_r.chemistry.grid import Grid
+from fecomn_r.chemistry.notation import Notation
+from fecomn_r.chemistry.samples import first_of_each
+from fecomn_r.discovery.bounds import Bounds
+from fecomn_r.discovery.extent import extrapolating
+from fecomn_r.results import Floats, Integers
 
 LISTED = 60_000
 """A space of up to this many points is looked at in full."""
-COARSEST_UNLISTED = 0.05
+_SIFTED = 1_000_000
+"""A grid of up to this size is gone through, in case the bounds leave few enough to list."""
 
 
 @dataclass(frozen=True, eq=False)
-class Space(Grid):
-    @classmethod
-    def of(cls, elements: Sequence[str], config: Config, steps: Sequence[float]) -> "Space":
-        """On the user's step, or else on the finest of `steps` that can be listed."""
-        own, limit = steps if config.step is None else [config.step], _bounds(config)
-        spaces = [cls.create(elements, own[0], limit, config.max_elements)]
-        for coarser in own[1:]:
-            # Bounds that leave something on a fine step may leave nothing on a coarse one.
-            with suppress(InputError):
-                spaces.append(cls.create(elements, coarser, limit, config.max_elements))
-        unlisted = [space for space in spaces if space.step <= COARSEST_UNLISTED] or spaces
-        return next((space for space in spaces if space.size <= LISTED), unlisted[-1])
+class Space:
+    """Every way to combine a point of each site's grid, less those that break a bound."""
 
-    def check_size(self) -> None:
-        if self.size > limits.GRID_POINTS:
-            raise InputError(
-                f"A step of {self.step:g} gives {self.size:.3g} compositions, and the limit is "
-                f"{limits.GRID_POINTS:,}. Take a coarser step, or narrow it with --bound or "
-                "--max-elements."
-            )
+    elements: tuple[str, ...]
+    """In order of atomic number. A point is a row of their fractions."""
+    grids: tuple[Grid, ...]
+    bounds: Bounds
+    near: pd.DataFrame | None = None
+    """If given, a point must not extrapolate from these compositions."""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def size(self) -> int:
+        """The number of grid points, before `allows` and `is_near` have their say."""
+        return math.prod(grid.size for grid in self.grids)
+
+    @cached_property
+    def steps(self) -> pd.Series:
+        """Of the elements that vary."""
+        varying = [grid for grid in self.grids if len(grid.elements) > 1] or self.grids
+        return pd.concat(pd.Series(grid.strides / grid.scale, grid.elements) for grid in varying)
+
+    @property
+    def step_text(self) -> str:
+        ends = dict.fromkeys(f"{step:.3g}" for step in (self.steps.min(), self.steps.max()))
+        return f"{'steps' if len(ends) > 1 else 'a step'} of {' to '.join(ends)}"
+
+    def placed(self, notation: Notation) -> Notation:
+        """The notation, with each new element written beside the others of its site."""
+        order = list(notation.order)
+        for grid in self.grids:
+            if known := [order.index(element) for element in grid.elements if element in order]:
+                order[max(known) + 1 : max(known) + 1] = [
+                    e for e in grid.elements if e not in order
+                ]
+        return replace(notation, order=tuple(order))
+
+    def frame(self, points: Floats) -> pd.DataFrame:
+        return pd.DataFrame(points, columns=list(self.elements), copy=False)
+
+    def points(self, numbers: Integers) -> Floats:
+        """Those with these numbers, from 0 to `size - 1`, that the bounds allow."""
+        each = np.unravel_index(numbers, [grid.size for grid in self.grids])
+        points = self._joined(
+            [grid.points(own) for grid, own in zip(self.grids, each, strict=True)]
+        )
+        return points[self.allows(points)] if self._is_sifted else points
+
+    def allows(self, points: Floats) -> np.ndarray:
+        return self.bounds.allow(points, self.elements)
+
+    def is_near(self, points: Floats) -> np.ndarray:
+        if self.near is None:
+            return np.ones(len(points), bool)
+        return ~extrapolating(self.frame(points), self.near)
+
+    def within(self, points: Floats) -> Floats:
+        """Those of these grid points that belong to the space."""
+        inside = [grid.contains(points[:, own]) for grid, own in self._sites]
+        points = points[np.all([self.allows(points), *inside], axis=0)]
+        return points[self.is_near(points)]
+
+    @cached_property
+    def listed(self) -> Floats | None:
+        """All that the bounds allow, unless those are too many."""
+        if self.size > (_SIFTED if self._is_sifted else LISTED):
+            return None
+        points = self.points(np.arange(self.size)) if self.size else self.nothing
+        return points if len(points) <= LISTED else None
+
+    @property
+    def nothing(self) -> Floats:
+        return np.empty((0, len(self.elements)))
+
+    def sample(self, n: int, rng: np.random.Generator) -> Floats:
+        """Up to `n` points, drawn evenly unless the bounds are too tight for that."""
+        if self._is_sifted and self.listed is not None:
+            return self.within(rng.permutation(self.listed)[:n])
+        if self.size <= n:
+            return self.within(self.points(np.arange(self.size)))
+        each = [grid.sample(n, rng) for grid in self.grids]
+        drawn = self._joined([rng.choice(own, n) for own in each] if each[1:] else each)
+        points = self.within(drawn)
+        if self.allows(drawn).mean() < 0.02:
+            points = np.vstack([points, self._walked(n, rng)])
+        return points[first_of_each(points)]
+
+    def snap(self, points: Floats) -> Floats:
+        """The nearest grid point to each, bounds aside."""
+        return self._joined([grid.snap(points[:, own]) for grid, own in self._sites])
 
     def neighbours(self, points: Floats, rng: np.random.Generator) -> Floats:
-        """Each point with some of one element given to another: from one step to all there is."""
-        parts, rows = np.rint(points * self.divisions), np.arange(len(points))
-        spare, room = parts - self.low, self.high - parts
-        giver = ((spare > 0) * rng.random(parts.shape)).argmax(axis=1)
-        # Of many elements few are present, and the balance among those few matters as much.
-        present = (parts > 0) | (rng.random((len(parts), 1)) < 0.5)
-        taker = ((room > 0) * present * rng.random(parts.shape)).argmax(axis=1)
-        wish = np.floor((self.divisions + 1) ** rng.random(len(parts)))
-        amount = np.minimum.reduce([wish, spare[rows, giver], room[rows, taker]])
-        parts[rows, giver] -= amount
-        parts[rows, taker] += amount
-        moved = parts / self.divisions
-        return moved[self.contains(moved)]
+        """Each point with some of one element given to another of its site, if that is allowed."""
+        moved = points.copy()
+        sizes = np.array([len(grid.elements) - 1 + 1e-9 for grid in self.grids])
+        site = rng.choice(len(sizes), len(points), p=sizes / sizes.sum()) if sizes[1:].any() else 0
+        for number, (grid, own) in enumerate(self._sites):
+            rows = np.flatnonzero(np.broadcast_to(site == number, len(points)))
+            moved[np.ix_(rows, own)] = grid.moved(points[np.ix_(rows, own)], rng)
+        return self.within(moved)
 
+    @cached_property
+    def _sites(self) -> list[tuple[Grid, Integers]]:
+        return [
+            (grid, pd.Index(self.elements).get_indexer(pd.Index(grid.elements)))
+            for grid in self.grids
+        ]
 
-def allowed(fractions: Floats, elements: Sequence[str], config: Config) -> np.ndarray:
-    """Which of a user's candidates keep to the options that were given."""
-    if config.step is not None:
-        space = Space.of(elements, config, [])
-        return space.contains(fractions) & (np.abs(space.snap(fractions) - fractions) < 1e-6).all(1)
-    low, high = checked_bounds(elements, _bounds(config))
-    within = ((fractions > low - 1e-9) & (fractions < high + 1e-9)).all(axis=1)
-    return within & ((fractions > 0).sum(axis=1) <= (config.max_elements or np.inf))
+    @cached_property
+    def _is_sifted(self) -> bool:
+        """Whether some bound is more than the grids themselves keep to."""
+        bounds = self.bounds
+        simple = all(bound.is_plain and len(bound.weights) == 1 for bound in bounds.sums)
+        return bool(bounds.fewest or (bounds.most and self.grids[1:]) or not simple)
 
+    def _joined(self, parts: list[Floats]) -> Floats:
+        if len(parts) == 1:
+            return parts[0]
+        return np.hstack(parts)[:, np.argsort(np.concatenate([own for _, own in self._sites]))]
 
-def _bounds(config: Config) -> Mapping[str, tuple[float, float]]:
-    """`Fe=0:0.3`; either end may be left out, and `Fe=0.2` fixes the share."""
-    if isinstance(config.bounds, Mapping):
-        return config.bounds
-    parsed = {}
-    for text in config.bounds:
-        name, _, span = text.partition("=")
-        low, colon, high = span.partition(":")
-        element = name.strip().capitalize()
-        if element in parsed:
-            raise InputError(f"--bound is given twice for {element}.")
-        try:
-            parsed[element] = (float(low or 0), float(high or 1)) if colon else (float(low),) * 2
-        except ValueError:
-            raise InputError(f'--bound "{text}" cannot be read. Write it like Fe=0:0.3.') from None
-    return parsed
+    def _walked(self, n: int, rng: np.random.Generator) -> Floats:
+        """Points reached from a few corners that an integer program finds."""
+        points = self.nothing
+        for _ in range(12):
+            if not len(corner := self._corner(rng.normal(size=len(self.elements)))):
+                break
+            points = np.vstack([points, corner])
+        for _ in range(20 if len(points) else 0):
+            parents = points[rng.integers(len(points), size=n // 10 + 1)]
+            points = np.vstack([points, self.neighbours(parents, rng)])
+        return self.within(points[-n:])
+
+    def _corner(self, costs: Floats) -> Floats:
+        """The variables are each element's number of steps, and whether it is present."""
+        from scipy.optimize import Bounds as Box
+        from scipy.optimize import LinearConstraint, milp
+
+        names = [element for grid in self.grids for element in grid.elements]
+        low, high, strides = (
+            np.concatenate([getattr(grid, field) for grid in self.grids])
+            for field in ("low", "high", "strides")
+        )
+        scale = np.concatenate([[grid.scale] * len(grid.elements) for grid in self.grids])
+        ones, count = np.eye(len(names)), len(names)
+
+        def on_steps(weights: np.ndarray, least: float, most: float) -> LinearConstraint:
+            return LinearConstraint(np.pad(weights * strides, (0, count)), least, most)
+
+        rules = [on_steps(np.isin(names, g.elements), g.divisions, g.divisions) for g in self.grids]
+        # The solver's tolerance is absolute, so sums are counted in small parts.
+        rules += [
+            on_steps(1e4 * bound.vector(names) / scale, 1e4 * bound.low, 1e4 * bound.high)
+            for bound in self.bounds.sums
+        ]
+        fewest, most = self.bounds.fewest or 0, self.bounds.most or count
+        rules += [
+            LinearConstraint(np.hstack([ones, -ones]), lb=0),
+            LinearConstraint(np.hstack([ones, -ones * (high // strides)]), ub=0),
+            LinearConstraint(np.repeat([0, 1], count), fewest, most),
+        ]
+        box = Box(np.pad(low / strides, (0, count)), np.append(high / strides, np.ones(count)))
+        costs = np.pad(costs * strides / scale, (0, count))
+        found = milp(
+            costs, integrality=1, bounds=box, constraints=rules, options={"mip_rel_gap": 1}
+        )
+        if found.x is None:
+            return self.nothing
+        point = np.rint(found.x[:count]) * strides / scale
+        return point[None, [names.index(element) for element in self.elements]]

@@ -1,7 +1,7 @@
 """What to make next."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,20 @@ import pandas as pd
 
 from fecomn_r import limits
 from fecomn_r.chemistry.elements import by_atomic_number
+from fecomn_r.chemistry.grid import divisions_of
 from fecomn_r.chemistry.samples import Samples, first_of_each
 from fecomn_r.config import SPACE, TABLE, Config, check_count
 from fecomn_r.discovery import batch
+from fecomn_r.discovery.bounds import Bounds
+from fecomn_r.discovery.extent import extrapolating
+from fecomn_r.discovery.scope import space_for
 from fecomn_r.discovery.search import Loss, search_some
-from fecomn_r.discovery.space import LISTED, Space, allowed
-from fecomn_r.discovery.trust import conformal_margin, extrapolating
+from fecomn_r.discovery.space import Space
+from fecomn_r.discovery.trust import conformal_margin
 from fecomn_r.errors import InputError, numerical_failure
 from fecomn_r.models.examples import Examples, excess_of
 from fecomn_r.models.gaussian_process import CENTRES, GaussianProcess
-from fecomn_r.results import Floats, Integers
+from fecomn_r.results import Floats
 from fecomn_r.tables.cells import counted
 from fecomn_r.tables.compositions import read_listing
 from fecomn_r.tables.measurements import Measurements
@@ -36,15 +40,19 @@ def suggest(
     """`n` distinct compositions that are not measured, failed or pending, in the order chosen.
 
     They come from `candidates` (a DataFrame, a path or formulas), as its own rows, or else from
-    the grid of `step` (0.05), as rows of the measured table. Each has a `prediction`, an
+    a grid near the data, as rows of the measured table. Each has a `prediction`, an
     interval from `lower` to `upper`, `extrapolating` and a `reason`. `attrs["notes"]` says how
-    the search went. The keywords are `step`, `bounds`, `max_elements`, `seed` and `read_table`'s.
+    the search went. The keywords are `seed`, and those of `read_table` and `Run.explore`.
     """
     config = Config.of(options, *TABLE, *SPACE, "seed")
     return next_batch(read_aloud(data, config), n, config, candidates)
 
 
-def next_batch(data: Measurements, n: int, config: Config, candidates: Any = None) -> pd.DataFrame:
+def next_batch(
+    data: Measurements, n: int, config: Config, candidates: Any = None, step: float = STEP
+) -> pd.DataFrame:
+    """`step` is the usual one, which `config` and narrow ranges override."""
+    data = data.on_best_scale()
     sign = -1 if data.higher_is_better() else 1
     _check(data, n)
     rng, notes = np.random.default_rng(config.seed), [*_data_notes(data), data.aim]
@@ -53,38 +61,53 @@ def next_batch(data: Measurements, n: int, config: Config, candidates: Any = Non
         listing = read_listing(candidates, data.for_more(Config()), data.elements)
         rows, listed = listing.rows, listing.fractions
         notes += listing.notes
-    elements = by_atomic_number({*data.elements, *listed.columns})
+    bounds = Bounds.of(config)
+    elements = by_atomic_number({*data.elements, *listed.columns, *bounds.named})
     x, pending, failed, options = (
         frame.reindex(columns=elements, fill_value=0.0).to_numpy(float)
         for frame in (data.compositions, data.pending, data.failed, listed)
     )
-    y, known, samples = data.target.to_numpy(float), np.vstack([x, pending]), Samples.of(x)
+    y = data.schema.fitted(data.target.to_numpy(float))
+    known, samples = np.vstack([x, pending]), Samples.of(x)
     z, slope = batch.tempered(sign * y)
-    excess = excess_of(data.errors)
+    excess = excess_of(data.fitted_errors())
     z_excess = None if excess is None else excess * slope
     # Fitted on first use, so that refusals come first.
     guide = cache(lambda: _fit(x, z, z_excess))
 
-    def unmade(points: Floats) -> Integers:
-        firsts = first_of_each(points)
-        return firsts[~samples.among(points[firsts], np.vstack([known, failed]))]
-
+    made = np.vstack([known, failed])
     if rows is None:
-        if room := data.layout and data.layout.room:
+        if data.layout and (room := data.layout.room) and room > len(data.layout.own_columns):
             config = replace(config, max_elements=min(room, config.max_elements or room))
-        space = Space.of(elements, config, [STEP])
-        options = _grid_points(space, x, lambda points, _: guide().predict(points), rng, notes)
-        free = unmade(options)
+        tried = pd.DataFrame(made, columns=elements)[data.elements]
+        space = space_for(tried, config, [step], growing=True)
+        if data.layout:
+            layout = replace(data.layout, notation=space.placed(data.layout.notation))
+            data = replace(data, layout=layout)
+        own = [elements.index(element) for element in space.elements]
+        widened = partial(_widened, own, len(elements))
+        found = _points(space, x[:, own], lambda at, _: guide().predict(widened(at)), rng, notes)
+        # Suggestions are written with few digits, and must still count as made when read back.
+        snapped = widened(space.snap(made[:, own]))
+        made = np.vstack(
+            [made, snapped[np.abs(snapped - made).max(axis=1) < 0.1 * space.steps.min()]]
+        )
+        options, inside = widened(found), np.arange(len(found))
     else:
-        inside = allowed(options, elements, config)
-        free = np.flatnonzero(inside)[unmade(options[inside])]
+        on_step = _is_on_step(options, config.step) if config.step is not None else True
+        inside = np.flatnonzero(bounds.allow(options, elements) & on_step)
+    firsts = inside[first_of_each(options[inside])]
+    free = firsts[~samples.among(options[firsts], made)]
+    if rows is not None:
         notes.append(
             f"Chose among {len(free):,} of {counted(len(rows), 'candidate')}: "
-            f"{inside.sum() - len(free):,} measured, failed, pending or listed twice, "
-            f"{(~inside).sum():,} outside the step, bounds or number of elements."
+            f"{len(inside) - len(free):,} measured, failed, pending or listed twice, "
+            f"{len(rows) - len(inside):,} outside the step, bounds or number of elements."
         )
     if len(free) < n:
-        remedy = "take a finer step or widen the bounds" if rows is None else "give more candidates"
+        remedy = (
+            "take a finer --step or look --anywhere" if rows is None else "give more candidates"
+        )
         raise InputError(
             f"Cannot suggest {counted(n, 'composition')} with only {len(free):,} left to choose "
             f"from. {notes[-1]} Ask for fewer, or {remedy}."
@@ -106,9 +129,9 @@ def next_batch(data: Measurements, n: int, config: Config, candidates: Any = Non
     )
     frame = data.as_rows(chosen) if rows is None else rows.iloc[free[picks]]
     frame = frame.drop(columns=list(ADDED_BY_SUGGEST), errors="ignore").assign(
-        prediction=prediction,
-        lower=prediction - margin,
-        upper=prediction + margin,
+        prediction=data.schema.measured(prediction),
+        lower=data.schema.measured(prediction - margin),
+        upper=data.schema.measured(prediction + margin),
         extrapolating=extrapolating(chosen, data.compositions),
         reason=reason,
     )
@@ -166,20 +189,31 @@ def _data_notes(data: Measurements) -> list[str]:
     return notes
 
 
-def _grid_points(
-    space: Space,
-    measured: Floats,
-    loss: Loss,
-    rng: np.random.Generator,
-    notes: list[str],
+def _widened(own: list[int], count: int, points: Floats) -> Floats:
+    """Points of a space, with zeros for the table's elements that it leaves out."""
+    wide = np.zeros((len(points), count))
+    wide[:, own] = points
+    return wide
+
+
+def _is_on_step(points: Floats, step: float) -> np.ndarray:
+    parts = points * divisions_of(step)
+    return np.abs(parts - parts.round()).max(axis=1) < 1e-6 / step
+
+
+def _points(
+    space: Space, measured: Floats, loss: Loss, rng: np.random.Generator, notes: list[str]
 ) -> Floats:
-    if space.size <= LISTED:
-        notes.append(f"The step of {space.step:g} allows {counted(space.size, 'composition')}.")
-        return space.points(np.arange(space.size))
+    notes += space.notes
+    if space.listed is not None:
+        notes.append(
+            f"The search covers {counted(len(space.listed), 'composition')} on {space.step_text}."
+        )
+        return space.listed
     points, _ = search_some(space, loss, measured, rng)
     notes.append(
-        f"The step of {space.step:g} allows {space.size:.3g} compositions, too many to list. "
-        f"Looked at {len(points):,}: an even sample, and more where predictions are good."
+        f"On {space.step_text} there are too many to list. Looked at {len(points):,} "
+        "compositions: an even sample, and more where predictions are good."
     )
     return points
 

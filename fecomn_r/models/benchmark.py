@@ -104,6 +104,9 @@ class Benchmark(Printable):
             f"{best['rmse']:.3g} ± {best['rmse_se']:.2g}, against {mean['rmse']:.3g} for "
             "predicting the mean."
         ]
+        if self.data.schema.log:
+            factor = 10 ** best["rmse"]
+            lines.append(f"Errors are those of log10: that RMSE is a factor of {factor:.3g}.")
         if self.tied:
             stopped = set(self.leaderboard["algorithm"][self.leaderboard["status"] == "stopped"])
             names = (f"{name} (stopped early)" if name in stopped else name for name in self.tied)

@@ -51,8 +51,8 @@ class Inputs:
 
     @property
     def y(self) -> Floats:
-        return self.data.target.to_numpy(float)
+        return self.data.schema.fitted(self.data.target.to_numpy(float))
 
     def examples(self, names: Sequence[str]) -> Examples:
         x = self.features.matrix(self.data.compositions, names, self.descriptors)
-        return Examples(x, self.y, excess_of(self.data.errors))
+        return Examples(x, self.y, excess_of(self.data.fitted_errors()))

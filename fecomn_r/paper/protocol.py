@@ -47,7 +47,7 @@ def reproduce(
     seeds = (FEWEST_SEEDS if paper_data else 1) if seeds is None else seeds
     check_count("--seeds", seeds, most=limits.SEEDS)
     config = Config.of(options, *TABLE, "repeats", "test_fraction", "seed", *COMPUTING)
-    config = replace(config, exhaustive=True, repeats=config.repeats or 10)
+    config = replace(config, exhaustive=True, anywhere=True, repeats=config.repeats or 10)
     inputs = _read(data, paper_data, config)
     progress.note(*inputs.data.summary())
 

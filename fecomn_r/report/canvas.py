@@ -40,6 +40,11 @@ def target_of(findings: Findings) -> str:
     return plain(findings.benchmark.data.title, "[target]")
 
 
+def fitted_target_of(findings: Findings) -> str:
+    """For numbers on the scale of the models."""
+    return "log10 " * findings.benchmark.data.schema.log + target_of(findings)
+
+
 def new_axes(
     height: float = 3.9,
     *,

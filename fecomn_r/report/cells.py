@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fecomn_r.chemistry.descriptors import pretty_name
-from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r.chemistry.elements import symbols
+from fecomn_r.chemistry.notation import Notation
 from fecomn_r.discovery.explain import Explanation
 from fecomn_r.models.benchmark import Benchmark
 
@@ -92,13 +93,15 @@ def tuning(benchmark: Benchmark) -> Sheet:
     return cells(pd.DataFrame(rows, columns=headers), kinds=list(board["status"]))
 
 
-def compositions(table: pd.DataFrame, elements: list[str]) -> Sheet:
+def compositions(table: pd.DataFrame, notation: Notation) -> Sheet:
     """Rows of a screen or of suggestions, with a formula for their fractions."""
-    shares: list[dict] = table.filter(items=elements).to_dict("records")
+    shares: list[dict] = table.filter(items=symbols()).to_dict("records")
     width = (table["upper"] - table["lower"]).median() / 2
     shown = pd.DataFrame(
         {
-            "composition (at%)": [format_formula(row, 3) for row in shares],
+            "composition" + " (at%)" * (notation.total == 100): [
+                notation.write({name: row[name] for name in table if name in row}) for row in shares
+            ],
             "prediction": [_fixed(value, width) for value in table["prediction"]],
             "about 90% within": [
                 f"{_fixed(low, width)} to {_fixed(high, width)}"

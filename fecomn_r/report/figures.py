@@ -169,7 +169,9 @@ def _maps(
     findings: Findings, chapter: Chapter | None, suggested: pd.DataFrame | None
 ) -> Iterator[tuple[str, Axes, str, surface.Surface]]:
     surfaces = [surface.predictions(findings, trio) for trio in surface.slices(findings)]
-    scale = np.concatenate([each.values for each in surfaces])
+    # Far from the data a model may predict anything, which would leave one colour for the rest.
+    scale = np.concatenate([each.values[~each.outside] for each in surfaces])
+    scale = scale if len(np.unique(scale)) > 1 else findings.benchmark.data.target.to_numpy()
     marks = chapter.marks if chapter else {}
     for number, each in enumerate(surfaces, 1):
         caption = f"{findings.algorithm}'s predictions for {'–'.join(each.elements)}"
@@ -229,5 +231,7 @@ def _hover(ax: Axes, mapped: surface.Surface, findings: Findings, sd: bool) -> d
         "values": [float(f"{value:.4g}") for value in mapped.values],
         "outside": mapped.outside.astype(int).tolist(),
         "before": "SD " if sd else "",
-        "after": "" if sd else f" ± {findings.predictor.margin:.3g}",
+        "after": ""
+        if sd
+        else f" {findings.predictor.margin_text}".replace("±", "± ").replace(" a ", ", within a "),
     }

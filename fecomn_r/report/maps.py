@@ -8,13 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fecomn_r.chemistry.formulas import format_formula
 from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.refits import Refits
 from fecomn_r.errors import InputError
 from fecomn_r.r.tasks import Compute
 from fecomn_r.report import canvas
-from fecomn_r.report.canvas import BLUE, INK, PINK, Source, findings_of, finish, target_of
+from fecomn_r.report.canvas import (
+    BLUE,
+    INK,
+    PINK,
+    Source,
+    findings_of,
+    finish,
+    fitted_target_of,
+    target_of,
+)
 from fecomn_r.report.lettering import plain
 from fecomn_r.report.surface import Surface, predictions, spread
 from fecomn_r.results import Floats
@@ -83,9 +91,9 @@ def draw_predictions(
     truth = table.target[measured.index]
     handles: list = []
     if len(surface.elements) == 2:
-        x, values, margin = _percent(surface.parts), surface.values, findings.predictor.margin
+        x, values = _percent(surface.parts), surface.values
         handles += ax.plot(x, values, color=BLUE, label=f"{findings.algorithm}, about 90% in band")
-        ax.fill_between(x, values - margin, values + margin, color=BLUE, alpha=0.15, lw=0)
+        ax.fill_between(x, *findings.predictor.interval(values), color=BLUE, alpha=0.15, lw=0)
         style = canvas.dots(len(truth))
         handles += [ax.scatter(_percent(measured), truth, color=INK, label="measured", **style)]
         _bands(ax, surface, region, color=REGION, alpha=0.13)
@@ -102,7 +110,7 @@ def draw_predictions(
             _hatch(ax, surface, region, STIPPLE, REGION)
         outline, label = Patch(fc="none", ec=REGION, hatch=STIPPLE, label="best region"), ""
     best = findings.screen.best
-    formula = format_formula(dict(best), 3)
+    formula = findings.screen.formula
     name = f"best: {formula}" if len(formula) <= 18 else "best prediction"
     handles += _mark(ax, surface, best.to_frame().T, BEST | {"label": name})
     handles += [outline] if region.any() else []
@@ -115,7 +123,7 @@ def draw_predictions(
 def draw_spread(
     findings: Findings, surface: Surface, ax: Axes | None, suggested: pd.DataFrame | None
 ) -> Axes:
-    ax, label = ax or _axes(surface), f"SD over refits\n{target_of(findings)}"
+    ax, label = ax or _axes(surface), f"SD over refits\n{fitted_target_of(findings)}"
     measured = surface.within(findings.predictor.measured).drop_duplicates()
     if len(surface.elements) == 2:
         ax.plot(_percent(surface.parts), surface.values, color=BLUE)

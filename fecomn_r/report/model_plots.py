@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 
 from fecomn_r.report import canvas
-from fecomn_r.report.canvas import BLUE, GREY, INK, RED, Source, findings_of, finish, target_of
+from fecomn_r.report.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    Source,
+    findings_of,
+    finish,
+    fitted_target_of,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,7 +55,7 @@ def tuning(source: Source, ax: Axes | None = None) -> Axes:
         ax.xaxis.set_major_formatter("{x:g}")
         ax.xaxis.set_minor_locator(NullLocator())
     canvas.legend_below(ax, [*handles, mean])
-    return finish(ax, findings, f"RMSE of {target_of(findings)}")
+    return finish(ax, findings, f"RMSE of {fitted_target_of(findings)}")
 
 
 def ranking(source: Source, ax: Axes | None = None) -> Axes:
@@ -65,7 +74,7 @@ def ranking(source: Source, ax: Axes | None = None) -> Axes:
     if len(stopped):
         handles += ax.plot(stopped["rmse"], stopped.index, "o", label="stopped early", **HOLLOW)
     canvas.legend_below(ax, [*handles, mean])
-    return finish(ax, findings, f"RMSE of {target_of(findings)}")
+    return finish(ax, findings, f"RMSE of {fitted_target_of(findings)}")
 
 
 def predicted(source: Source, ax: Axes | None = None, *, fitted: bool = False) -> Axes:
@@ -75,7 +84,7 @@ def predicted(source: Source, ax: Axes | None = None, *, fitted: bool = False) -
     """
     findings = findings_of(source)
     benchmark, algorithm = findings.benchmark, findings.algorithm
-    folds, y = benchmark.folds, benchmark.data.target.to_numpy()
+    folds, y = benchmark.folds, benchmark.inputs.y
     ax = ax or canvas.new_axes(5.1, left=1.1, right=0.6, bottom=1.25)[0]
     style, handles = canvas.dots(len(y)), []
     if fitted:
@@ -103,7 +112,7 @@ def predicted(source: Source, ax: Axes | None = None, *, fitted: bool = False) -
     note = f"{algorithm}\nband: about 90%, ±{margin:.3g}"
     ax.text(0.03, 0.98, note, transform=ax.transAxes, va="top", fontsize="small")
     canvas.legend_below(ax, handles, 0.55, columns=1)
-    target = target_of(findings)
+    target = fitted_target_of(findings)
     return finish(ax, findings, f"Measured {target}", f"Predicted {target}")
 
 

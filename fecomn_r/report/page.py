@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from fecomn_r.chemistry.formulas import format_formula
-from fecomn_r.config import Config
+from fecomn_r.config import SPACE
 from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.refits import Refits
 from fecomn_r.discovery.suggest import STEP, next_batch
@@ -51,7 +50,7 @@ def render(
         gallery=gallery,
         suggested=suggested,
         suggestion_notes=suggestion_notes,
-        best_formula=format_formula(dict(findings.screen.best)),
+        best_formula=findings.screen.formula,
         versions=versions or {},
         cells=cells,
         rows=ROWS,
@@ -75,9 +74,8 @@ def _suggestions(findings: Findings) -> tuple[pd.DataFrame | None, list[str]]:
     )
     # The usual step leaves a line only 21 points, which a table has often measured.
     count, step = (ROWS // 2, 0.01) if len(data.elements) == 2 else (ROWS, STEP)
-    seed = findings.benchmark.config.seed
     try:
-        batch = next_batch(plain, count, Config(step=step, seed=seed))
+        batch = next_batch(plain, count, findings.benchmark.config.only(*SPACE, "seed"), step=step)
     except FecomnError as error:
         return None, [f"There are no suggestions. {error}"]
     return batch, batch.attrs["notes"]

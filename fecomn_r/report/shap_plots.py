@@ -10,7 +10,7 @@ import pandas as pd
 from fecomn_r.chemistry.descriptors import identical_groups, pretty_name
 from fecomn_r.discovery.findings import Findings
 from fecomn_r.report import canvas
-from fecomn_r.report.canvas import Source, findings_of, finish, target_of
+from fecomn_r.report.canvas import Source, findings_of, finish, fitted_target_of, target_of
 from fecomn_r.report.lettering import plain
 from fecomn_r.report.surface import RAISED, element_effects
 from fecomn_r.results import Floats
@@ -49,7 +49,7 @@ def shap(source: Source, ax: Axes | None = None, *, grouped: bool = False) -> Ax
     bar = canvas.colour_bar(ax, swarm, "Descriptor, by rank", (1.03, 0, 0.03, 1))
     bar.set_ticks([0, 1], labels=["low", "high"])
     bar.ax.yaxis.labelpad = -14
-    return finish(ax, findings, f"SHAP value in the random forest\n{target_of(findings)}")
+    return finish(ax, findings, f"SHAP value in the random forest\n{fitted_target_of(findings)}")
 
 
 def effects(source: Source, ax: Axes | None = None) -> Axes:

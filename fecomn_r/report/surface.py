@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fecomn_r.chemistry.formulas import format_formula
+from fecomn_r.discovery.extent import extrapolating
 from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.refits import Refits
-from fecomn_r.discovery.trust import extrapolating
 from fecomn_r.errors import FitError, InputError
 from fecomn_r.r.tasks import Compute
 from fecomn_r.results import Floats, Integers
@@ -115,7 +115,7 @@ def _lattice(findings: Findings, elements: Sequence[str] | None, divisions: int)
         raise InputError(f"A map takes {count} of {', '.join(known)}, not {chosen}.")
     if not best[chosen].any():
         raise InputError(
-            f"The best composition, {format_formula(dict(best))}, has none of "
+            f"The best composition, {findings.screen.formula}, has none of "
             f"{', '.join(chosen)}, so no such slice passes through it. Include one of its elements."
         )
     divisions = divisions if len(known) <= 3 else min(divisions, SLICE_DIVISIONS)

@@ -5,6 +5,7 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fecomn_r.discovery.findings import Findings
@@ -102,6 +103,8 @@ def _files(compared: Benchmark) -> dict[str, bytes]:
         else data.errors.rename_axis("row").reset_index(name="error")
     )
     optional = {"pending": data.pending, "failed": data.failed, "errors": errors}
+    if not np.array_equal(compared.inputs.y, data.target):
+        optional["target"] = pd.DataFrame({"target": compared.inputs.y})
     tables |= {name: table for name, table in optional.items() if len(table)}
     return _csv_files(tables) | {
         "held_out.npz": pack(compared.held_out),

@@ -9,6 +9,7 @@ import pandas as pd
 from fecomn_r import progress
 from fecomn_r.chemistry.descriptors import Describer
 from fecomn_r.chemistry.elements import symbols
+from fecomn_r.chemistry.notation import Notation
 from fecomn_r.config import Config
 from fecomn_r.discovery.explain import Explanation
 from fecomn_r.discovery.findings import Findings
@@ -66,6 +67,7 @@ def load(folder: str | os.PathLike) -> Run:
     return Run(
         predictor,
         manifest.model.warnings,
+        manifest.options.anywhere,
         cache(partial(_findings, stored, predictor)),
         partial(_refits, stored, predictor),
         partial(_chapter, stored) if manifest.chapter else None,
@@ -86,7 +88,12 @@ def _findings(stored: Stored, predictor: Predictor) -> Findings:
         findings = Findings(
             compared,
             predictor,
-            Screen(stored.table("screen.csv"), region=region, **keywords(manifest.screen)),
+            Screen(
+                stored.table("screen.csv"),
+                region=region,
+                notation=compared.data.schema.notation,
+                **keywords(manifest.screen),
+            ),
             Explanation(shap, descriptors=compared.descriptors, **keywords(manifest.shap)),
             Crosscheck(checks, manifest.crosscheck_notes),
             by_region,
@@ -136,12 +143,16 @@ def _inputs(stored: Stored) -> Inputs:
         compositions, target = table.iloc[:, :-1], table.iloc[:, -1].rename(manifest.input.target)
         _require(set(compositions) <= set(symbols()) and np.isfinite(table.to_numpy()).all())
         _require(np.allclose(compositions.sum(axis=1), 1) and (compositions >= 0).all(axis=None))
+        _require(not manifest.schema.log or (target > 0).all())
     with stored.reading("errors.csv"):
-        errors = stored.optional("errors.csv")
+        errors, notation = (
+            stored.optional("errors.csv"),
+            Notation(**keywords(manifest.schema.notation)),
+        )
         data = Measurements(
             compositions,
             target,
-            Schema(**keywords(manifest.schema)),
+            Schema(notation=notation, **keywords(manifest.schema, "notation")),
             pending=stored.optional("pending.csv", compositions[:0]),
             failed=stored.optional("failed.csv", compositions[:0]),
             errors=None if errors is None else errors["error"].astype(float)[target.index],

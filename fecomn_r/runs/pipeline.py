@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fecomn_r import progress
-from fecomn_r.config import COMPUTING, DESCRIBING, FITTING, TABLE, Config
+from fecomn_r.config import COMPUTING, DESCRIBING, FITTING, SPACE, TABLE, Config
 from fecomn_r.discovery.explain import Explanation, explain
 from fecomn_r.discovery.findings import Findings
 from fecomn_r.discovery.predictor import Predictor
 from fecomn_r.discovery.refits import Refits, predictions_by_region
-from fecomn_r.discovery.screen import screen
+from fecomn_r.discovery.screen import screen, screened_space
 from fecomn_r.discovery.trust import conformal_margin
 from fecomn_r.errors import numerical_failure
 from fecomn_r.models.algorithms import FOREST, all_labels
@@ -37,12 +37,13 @@ def run(data: Table | Measurements, **options: Any) -> Run:
     """Choose the best algorithm by cross-validation, refit it on all rows, screen and explain.
 
     The paper's 11 algorithms and a Gaussian process compete, unless `algorithms` names others.
-    The keywords are `benchmark`'s. Nothing is written until `Run.save`.
+    The keywords are those of `benchmark` and `Run.explore`. Nothing is written until `Run.save`.
     """
-    config = Config.of(options, *TABLE, *DESCRIBING, *FITTING, *COMPUTING)
+    config = Config.of(options, *TABLE, *DESCRIBING, *FITTING, *SPACE, *COMPUTING)
     describer, table = make_describer(config), read_aloud(data, config)
     table.higher_is_better()
-    inputs = prepare(table, describer, config)
+    inputs = prepare(table.on_best_scale(), describer, config)
+    screened_space(table, config)
     labels = all_labels() if config.algorithms is None else config.algorithms
     compared = compare(inputs, replace(config, algorithms=labels))
     return investigate(compared, compared.best, np.arange(len(table)), config)
@@ -64,7 +65,13 @@ def investigate(compared: Benchmark, algorithm: str, rows: Integers, config: Con
         describer = compared.inputs.features.describer
         checked = crosscheck(data, seed=config.seed, describer=describer, jobs=config.jobs)
     findings = Findings(compared, predictor, screened, explanation, checked, by_region)
-    return Run(predictor, compared.warnings(), partial(copy, findings), partial(copy, refits))
+    return Run(
+        predictor,
+        compared.warnings(),
+        config.anywhere,
+        partial(copy, findings),
+        partial(copy, refits),
+    )
 
 
 def refit(compared: Benchmark, algorithm: str, rows: Integers) -> Predictor:

@@ -5,6 +5,7 @@ A field may be added if it has a default. Any other change takes a new version a
 
 import json
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from typing import Any
 
 import pandas as pd
@@ -23,12 +24,20 @@ class Input(Struct):
     target: str
 
 
+class Notation(Struct, frozen=True):
+    total: float = 100.0
+    order: Texts = ()
+    suffix: str = ""
+
+
 class Schema(Struct):
     maximize: bool | None = None
     label: str | None = None
     normalize: bool = False
     balance: str | None = None
     ignore: Texts = ()
+    notation: Notation = Notation()
+    log: bool = False
 
 
 class Options(Struct):
@@ -37,6 +46,11 @@ class Options(Struct):
     repeats: int
     test_fraction: float
     seed: int
+    step: float | None = None
+    bounds: Texts = ()
+    min_elements: int | None = None
+    max_elements: int | None = None
+    anywhere: bool = False
 
 
 class Algorithm(Struct):
@@ -64,6 +78,8 @@ class Screen(Struct):
     complete: bool
     best_measured: str
     best_measured_value: float
+    step_text: str
+    notes: Texts = ()
     region_share: float | None = None
     refits: int = 0
 
@@ -106,9 +122,12 @@ class Manifest(Struct):
 def recorded(value: Any, kind: Any, **others: Any) -> Any:
     """A record of an object's attributes. `others` take the place of some."""
     own = {name: getattr(value, name) for name in kind.__struct_fields__ if hasattr(value, name)}
-    # NumPy's scalars become Python's.
-    plain = json.loads(json.dumps(own | others, default=lambda scalar: scalar.item()))
+    plain = json.loads(json.dumps(own | others, default=_plain))
     return convert(plain, kind, strict=False)
+
+
+def _plain(value: Any) -> Any:
+    return vars(value) if is_dataclass(value) else value.item()
 
 
 def keywords(record: Struct | None, *without: str) -> dict[str, Any]:
@@ -138,5 +157,7 @@ def _from_version_1(old: dict[str, Any], table: Callable[[str], pd.DataFrame]) -
         warnings = ["The training data are simulated."] * old["input"]["simulated"]
         warnings += [f"{useless} predictions."] * bool(board["tied"]["mean"])
         params = json.loads(board["params"][old["algorithm"]])
+        new["options"]["anywhere"] = "chapter" in old
+        new["screen"]["step_text"] = f"a step of {old['screen']['step']:.3g}"
         new["model"] = {"params": params, "margin": old["margin"], "warnings": warnings}
     return new

@@ -33,6 +33,8 @@ class Run(Printable):
     fitted: Predictor
     warnings: Sequence[str]
     """What anyone who uses this model must know."""
+    anywhere: bool
+    """Whether its screens cover all compositions by default, as the paper's does."""
     # Calls, so that a reopened run reads only the files that a use needs.
     read_findings: Callable[[], Findings]
     refits: Callable[[], Refits]
@@ -104,9 +106,11 @@ class Run(Printable):
     ) -> Screen:
         """`screen`, with the best region and the best measured sample.
 
-        The keywords are `bounds`, like `{"Fe": (0, 0.3)}`, `max_elements`, `jobs` and `executor`.
+        It looks near the data, unless `anywhere`. The other keywords are `bounds`, like
+        `{"Fe": (0, 0.3), "Ir+Ru": (0, 0.2)}`, `min_elements`, `max_elements`, `jobs` and
+        `executor`.
         """
-        config = Config.of({"step": step, **options}, *SPACE, *COMPUTING)
+        config = Config.of({"step": step, "anywhere": self.anywhere, **options}, *SPACE, *COMPUTING)
         return screen(self.predictor, config, top, self.refits() if region else None)
 
     def validate(

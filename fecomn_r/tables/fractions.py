@@ -1,18 +1,28 @@
 """From shares or formulas to atomic fractions."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 from fecomn_r.chemistry.elements import element_table
-from fecomn_r.chemistry.formulas import UNCOUNTED, all_amounts, quoted, without_labels
+from fecomn_r.chemistry.formulas import (
+    UNCOUNTED,
+    all_amounts,
+    parse_formula,
+    quoted,
+    uncounted_end,
+    without_labels,
+)
+from fecomn_r.chemistry.notation import Notation
 from fecomn_r.config import Config
 from fecomn_r.errors import InputError
 from fecomn_r.results import Floats
 from fecomn_r.tables import shares
-from fecomn_r.tables.cells import Cells
+from fecomn_r.tables.cells import SAMPLE, Cells
 from fecomn_r.tables.layout import Layout
 from fecomn_r.tables.names import says_mass
 
@@ -60,9 +70,10 @@ def read_fractions(
 ) -> Fractions:
     """What is wrong joins the cells' problems. `familiar` are elements known from elsewhere."""
     if isinstance(columns, int):
-        (table, notes), total = _from_formulas(cells, columns, config, may_be_blank, familiar), 1.0
+        table, notation, notes = _from_formulas(cells, columns, config, may_be_blank, familiar)
     else:
         table, total, notes = shares.amounts(cells, columns, config, may_be_blank)
+        notation = Notation(total)
     left = [name for name in table.columns if name in UNCOUNTED and name not in config.keep]
     counting = table.drop(columns=left)
     amounts, elements = counting.to_numpy(float), list(counting.columns)
@@ -83,7 +94,13 @@ def read_fractions(
         pd.DataFrame(fractions, columns=elements),
         table[left].div(counting.sum(axis=1), axis=0),
         Layout(
-            tuple(cells.headers), columns, total, by_mass, config.balance, cells.separator, decimal
+            tuple(cells.headers),
+            columns,
+            notation,
+            by_mass,
+            config.balance,
+            cells.separator,
+            decimal,
         ),
         notes,
     )
@@ -91,7 +108,7 @@ def read_fractions(
 
 def _from_formulas(
     cells: Cells, column: int, config: Config, may_be_blank: np.ndarray, familiar: Collection[str]
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, Notation, list[str]]:
     kind, texts = pd.factorize(np.array(cells.chemistry(column), object))
     # Flat lists: a dict kept for each formula would keep the garbage collector busy.
     owners: list[int] = []
@@ -133,7 +150,27 @@ def _from_formulas(
     shorthand = ((amounts != amounts.round()) & ~np.isnan(amounts) | (amounts > 20)).any(axis=1)
     for i in np.flatnonzero(np.isin(elements, list({*UNCOUNTED} - {*config.keep}))).tolist():
         amounts[shorthand & (amounts[:, i] == 0), i] = np.nan
-    return pd.DataFrame(amounts[kind], columns=list(elements)), notes
+    sound = [texts[i] for i in dict.fromkeys(owners[:: len(owners) // (5 * SAMPLE) + 1])]
+    notation = _notation([without_labels(text)[0] for text in sound[:SAMPLE]], config, {*symbols})
+    return pd.DataFrame(amounts[kind], columns=list(elements)), notation, notes
+
+
+def _notation(formulas: list[str], config: Config, familiar: Collection[str]) -> Notation:
+    """The total, the order and the ending that most of these formulas share."""
+    parsed = [parse_formula(formula, config.keep, familiar) for formula in formulas]
+    places = defaultdict(list)
+    for own in parsed:
+        sizes = np.array(list(own.values()))
+        for element, middle in zip(own, (sizes.cumsum() - sizes / 2) / sizes.sum(), strict=True):
+            places[element].append(middle)
+    order = tuple(sorted(places, key=lambda element: fmean(places[element])))
+    total, fits = shares.total_of(np.array([sum(own.values()) for own in parsed]))
+    ends = Counter(uncounted_end(formula, config.keep) for formula in formulas).most_common(1)
+    end = ends[0][0] if ends and 2 * ends[0][1] > len(formulas) else ""
+    if 2 * fits.sum() > len(formulas):
+        return Notation(total, order, end)
+    # An amount of oxygen belongs to its total.
+    return Notation(100.0, order, end * ("x" in end))
 
 
 def _by_mass(cells: Cells, columns: list[int]) -> bool:

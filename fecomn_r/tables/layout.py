@@ -1,5 +1,6 @@
 """How a user's table writes its compositions, so that new ones can be written the same way."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -7,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fecomn_r.chemistry.elements import by_atomic_number, element_table
-from fecomn_r.chemistry.formulas import format_formula
-from fecomn_r.errors import InputError
+from fecomn_r.chemistry.notation import Notation
+
+_FRACTIONS = Notation(1.0)
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Layout:
     headers: tuple[str, ...]
     composition: int | dict[int, str | int]
     """The position of the formula column; or at each share's, its element or the one naming it."""
-    total: float = 1.0
+    notation: Notation = _FRACTIONS
     by_mass: bool = False
     balance: str | None = None
     separator: str = ","
@@ -35,6 +37,12 @@ class Layout:
             return None
         return len({*self.composition.values(), *self.own_columns})
 
+    @property
+    def for_sentences(self) -> Notation:
+        """Columns of fractions read better as per cent, and sentences are always by atoms."""
+        plain = not isinstance(self.composition, int) and self.notation.total == 1
+        return Notation() if plain or self.by_mass else self.notation
+
     def holds(self, elements: Iterable[str]) -> bool:
         """Whether each of these elements has a place."""
         has_slots = self.room is None or self.room > len({*self.own_columns})
@@ -49,11 +57,15 @@ class Layout:
             shares = shares.div(shares.sum(axis=1), axis=0)
         rows = pd.DataFrame(np.nan, compositions.index, range(len(self.headers)))
         if isinstance(self.composition, int):
-            formulas = [format_formula(row, digits=15) for row in shares.to_dict("records")]
+            formulas = [
+                self.notation.write(row, 4 if self.by_mass else 7)
+                for row in shares.to_dict("records")
+            ]
             rows[self.composition] = formulas
             return rows.set_axis(list(self.headers), axis=1)
-        # 100 × 0.07 is 7.000000000000001.
-        shares = shares if self.total == 1 else (shares * self.total).round(13)
+        # Five or seven digits of the total. Also, 100 × 0.07 is 7.000000000000001.
+        total = self.notation.total
+        shares = (shares * total).round((5 if self.by_mass else 7) - math.floor(math.log10(total)))
         rest = shares.drop(columns=self.own_columns, errors="ignore")
         for position, element in self.composition.items():
             if isinstance(element, str):
@@ -64,8 +76,10 @@ class Layout:
             rows[element] = np.where(rows[position] > 0, largest.idxmax(axis=1), None)  # type: ignore[call-overload]
             rest = rest.mask(largest, 0.0)
         if new := list(rest.columns[rest.any()]):
-            raise InputError(
-                f"The table has no column for {', '.join(map(str, new))}. "
-                "Add one, filled with zeros."
-            )
+            # An element that the table lacks gets a column of its own, after the others.
+            added = rest[new].set_axis([self._header(str(element)) for element in new], axis=1)
+            return pd.concat([rows.set_axis(list(self.headers), axis=1), added], axis=1)
         return rows.set_axis(list(self.headers), axis=1)
+
+    def _header(self, element: str) -> str:
+        return f"{element} (wt%)" if self.by_mass else element

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from fecomn_r.chemistry.formulas import UNCOUNTED
@@ -75,12 +76,22 @@ class Measurements(Printable):
 
     @property
     def aim(self) -> str:
-        return f"{'Higher' if self.schema.maximize else 'Lower'} {self.title} is better."
+        log = " It is positive and skewed, so it is fitted on a log scale." * self.schema.log
+        return f"{'Higher' if self.schema.maximize else 'Lower'} {self.title} is better." + log
 
     @property
     def kept(self) -> list[str]:
         """O and H, where they count as part of the composition."""
         return [name for name in UNCOUNTED if name in self.elements]
+
+    def on_best_scale(self) -> "Measurements":
+        return replace(self, schema=self.schema.scaled_for(self.target.to_numpy(float)))
+
+    def fitted_errors(self) -> pd.Series | None:
+        """The stated errors, on the scale of the models."""
+        if self.errors is None or not self.schema.log:
+            return self.errors
+        return self.errors / self.target / np.log(10)
 
     def for_more(self, config: Config) -> Config:
         """How to read further tables: as this one was, unless `config` says otherwise."""

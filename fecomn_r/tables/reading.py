@@ -146,12 +146,13 @@ def measurements_in(tables: Sequence[Cells], config: Config) -> Measurements:
     content = " ".join(fractions.columns).encode() + np.c_[fractions, values][measured].tobytes()
     # Suggestions are laid out like the first table that has room for all the elements.
     home = next((part for part in parts if part.fractions.layout.holds(fractions.columns)), None)
+    notation = first.fractions.layout.for_sentences
     data = Measurements(
         fractions[measured].reset_index(drop=True),
         pd.Series(
             values[measured], name=f"{name} (target)" if name in fractions else name or "target"
         ),
-        Schema(maximize, config.label, config.normalize, config.balance, config.ignore),
+        Schema(maximize, config.label, config.normalize, config.balance, config.ignore, notation),
         name=source,
         sha256=(len(parts) == 1 and first.cells.sha256) or hashlib.sha256(content).hexdigest(),
         pending=fractions[empty & fractions.any(axis=1)].reset_index(drop=True),
@@ -214,7 +215,7 @@ def _heading(data: Measurements, part: _Part, aim: str) -> list[str]:
         written = f"from the formulas in column {cells.title(layout.composition)}"
     else:
         scales = {1.0: "given as fractions", 100.0: "given in per cent"}
-        written = scales.get(layout.total, f"given as parts of {layout.total:g}")
+        written = scales.get(layout.notation.total, f"given as parts of {layout.notation.total:g}")
         if any(cells.names[i] != element for i, element in layout.composition.items()):
             written += f" in {cells.titles(part.roles.having('element'))}"
         written += f", with {layout.balance} as the rest" if layout.balance else ""

@@ -30,14 +30,14 @@ def test_points_are_those_of_a_plain_enumeration(bounds, most):
         and np.count_nonzero(parts) <= (most or 4)
         and all(low <= part / 10 <= high for part, (low, high) in zip(parts, limits, strict=True))
     ]
-    grid = Grid.create(elements[::-1], 0.1, bounds, most)
+    grid = Grid.within(tuple(elements), 1, 10, *np.array(limits, float).T, most, np.ones(4, int))
     points = grid.points(np.arange(grid.size))
     assert sorted(points.tolist()) == expected
     assert grid.contains(points).all()
 
 
 def test_a_grid_too_large_to_count_can_be_sampled():
-    grid = Grid.create(symbols()[20:50], 0.01, {"Fe": (0.1, 0.2)})
+    grid = Grid.create(symbols()[20:50], 0.01)
     points = grid.sample(200, np.random.default_rng(0))
     assert len(points) == 200
     assert np.allclose(points.sum(axis=1), 1)
@@ -49,17 +49,18 @@ def test_snap():
     assert grid.snap(np.array([[0.33, 0.34, 0.33]])).tolist() == [[0.3, 0.4, 0.3]]
 
 
+def test_a_site_with_strides():
+    grid = Grid.within(
+        ("Mn", "Fe", "Co"), 0.5, 20, np.zeros(3), np.ones(3), None, np.array([1, 5, 2])
+    )
+    expected = [[10 - a - b, a, b] for a in (0, 5, 10) for b in range(0, 11 - a, 2)]
+    assert (20 * grid.points(np.arange(grid.size))).round().tolist() == sorted(expected)
+
+
 @pytest.mark.parametrize(
-    ("step", "bounds", "reason"),
-    [
-        (0.03, None, "does not divide 1"),
-        (0, None, "must be from"),
-        (math.nan, None, "must be from"),
-        (0.1, {"Fe": (0.6, 1), "Co": (0.6, 1)}, "No composition"),
-        (0.1, {"Fe": (0.5, 0.2)}, "impossible"),
-        (0.1, {"Ni": (0, 1)}, "bound on Ni"),
-    ],
+    ("step", "reason"),
+    [(0.03, "does not divide 1"), (0, "must be from"), (math.nan, "must be from")],
 )
-def test_refusals(step, bounds, reason):
+def test_refusals(step, reason):
     with pytest.raises(InputError, match=reason):
-        Grid.create(THREE, step, bounds)
+        Grid.create(THREE, step)

@@ -49,9 +49,8 @@ def test_it_works_where_compiled_code_cannot_be_kept(fecomn):
 
 
 def test_the_largest_grid_is_refused_within_2_gb():
-    code = "from fecomn_r.chemistry.elements import symbols; from fecomn_r.config import Config"
-    code += "; from fecomn_r.discovery.space import Space"
-    code += "; Space.of(symbols(), Config(step=0.0001), []).check_size()"
+    code = "import fecomn_r as fr; from fecomn_r.chemistry.elements import symbols"
+    code += f"; fr.load({str(RUN)!r}).screen(0.0001, bounds=dict.fromkeys(symbols(), (0, 1)))"
     capped = ["sh", "-c", 'ulimit -v 2000000 && exec "$@"', "sh", sys.executable, "-c", code]
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(capped, capture_output=True, text=True, env=one_thread)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestRegressor
 
@@ -13,6 +13,7 @@ from fecomn_r.chemistry.grid import Grid
 from fecomn_r.config import Config
 from fecomn_r.discovery.predictor import Predictor
 from fecomn_r.discovery.screen import screen
+from fecomn_r.discovery.suggest import suggest
 from fecomn_r.discovery.validate import Validation
 from fecomn_r.errors import InputError
 from fecomn_r.models.algorithms import Algorithm, Recipe
@@ -62,11 +63,12 @@ def predictor():
 def test_pruning_finds_exactly_what_predicting_everything_does(predictor, maximize, options):
     data = read_table(predictor.inputs.data, maximize=maximize)
     predictor = replace(predictor, inputs=replace(predictor.inputs, data=data))
-    grid = Grid.create(SIX, 1 / 32, **options)
+    grid = Grid.create(SIX, 1 / 32, options.get("max_elements"))
     everything = predictor.table(grid.frame(grid.points(np.arange(grid.size))))
+    everything = everything[everything["Co"].between(*options.get("bounds", {}).get("Co", (0, 1)))]
     expected = everything.sort_values("prediction", ascending=not maximize, kind="stable")[:50]
     for jobs in (1, 2):
-        found = screen(predictor, Config(step=1 / 32, jobs=jobs, **options), 50)
+        found = screen(predictor, Config(step=1 / 32, jobs=jobs, anywhere=True, **options), 50)
         assert found.top.equals(expected.reset_index(drop=True))
 
 
@@ -96,7 +98,7 @@ def test_memory_does_not_grow_with_the_grid(predictor):
     [(4, 0.02, True), (6, 0.05, True), (9, 0.1, True), (14, 0.05, False)],
 )
 def test_the_default_step_suits_the_number_of_elements(count, step, complete):
-    found = screen(predictor_for(MANY[:count]), Config(), 1)
+    found = screen(predictor_for(MANY[:count]), Config(anywhere=True), 1)
     assert (found.step, found.complete) == (step, complete)
 
 
@@ -114,13 +116,87 @@ def test_with_many_elements_the_search_stays_near_the_measurements():
     [
         (0.03, None, "does not divide 1"),
         (0.05, {"Fe": (0.6, 1), "Co": (0.6, 1)}, "No composition"),
-        (0.001, None, r"compositions, and the limit is 1,000,000,000"),
+        (0.001, None, "compositions, and the limit is 1,000,000,000"),
         (0.05, {"Fe": (0, 30)}, "impossible"),
     ],
 )
 def test_impossible_screens_are_refused(predictor, step, bounds, message):
     with pytest.raises(InputError, match=message):
         screen(predictor, Config(step=step, bounds=bounds), 1)
+
+
+@pytest.mark.parametrize("step", [0.1, 1 / 32])
+def test_by_default_the_ranking_is_that_of_the_points_that_do_not_extrapolate(predictor, step):
+    grid = Grid.create(SIX, step)
+    everything = predictor.table(grid.frame(grid.points(np.arange(grid.size))))
+    found = screen(predictor, Config(step=step), 50).top
+    assert not found["extrapolating"].any()
+    near = everything["prediction"][~everything["extrapolating"]]
+    assert list(found["prediction"]) == list(near.nsmallest(50))
+    assert list(near.nsmallest(50)) != list(everything["prediction"].nsmallest(50))
+
+
+terms = st.dictionaries(
+    st.sampled_from([*SIX, "W"]), st.sampled_from([1, 1, 1, 15, 160, -1]), min_size=1, max_size=3
+)
+tenths = st.integers(0, 10).map(lambda parts: parts / 10)
+
+
+@st.composite
+def limits(draw):
+    """Options, and the same as a test of a frame of fractions."""
+    bounds, sums = {}, []
+    for weights in draw(st.lists(terms, max_size=3, unique_by=lambda own: frozenset(own))):
+        size = max(map(abs, weights.values()))
+        low, high = sorted(size * draw(tenths) for _ in range(2))
+        low = draw(st.sampled_from([0, 0, low, high]))
+        bounds["".join(f"{weight:+}*{e}" for e, weight in weights.items())] = (low, high)
+        sums.append((weights, low, high))
+    fewest, most = draw(st.none() | st.integers(1, 4)), draw(st.none() | st.integers(2, 6))
+
+    def obeyed(frame):
+        shares = frame.reindex(columns=[*SIX, "W"], fill_value=0.0)
+        kept = (shares > 0).sum(axis=1).between(fewest or 0, most or 9)
+        for weights, low, high in sums:
+            kept &= (shares[list(weights)] @ pd.Series(weights)).between(low - 1e-7, high + 1e-7)
+        return kept
+
+    return {"bounds": bounds, "min_elements": fewest, "max_elements": most}, obeyed
+
+
+@given(limits())
+def test_a_constrained_screen_equals_brute_force(predictor, drawn):
+    options, obeyed = drawn
+    grid = Grid.create([*SIX, *["W"] * ("W" in str(options))], 0.1)
+    everything = predictor.table(grid.frame(grid.points(np.arange(grid.size))))
+    expected = everything[obeyed(everything)].sort_values("prediction", kind="stable")
+    config = Config(step=0.1, anywhere=True, jobs=1, **options)
+    if expected.empty:
+        with pytest.raises(InputError, match="No composition"):
+            screen(predictor, config, 30)
+    else:
+        found = screen(predictor, config, 30)
+        assert found.top.equals(expected[:30].reset_index(drop=True))
+        assert found.size == len(expected)
+
+
+@settings(max_examples=25)
+@given(limits(), st.sampled_from([None, 0.1, 0.02]), st.booleans())
+def test_every_screened_or_suggested_point_obeys_every_limit(predictor, drawn, step, anywhere):
+    options, obeyed = drawn
+    options |= {"anywhere": anywhere}
+    table = predictor.inputs.data.overview()[:30].set_axis([*SIX, "OP"], axis=1)
+    for find in (
+        lambda: screen(predictor, Config(step=step and max(step, 0.05), jobs=1, **options), 30).top,
+        lambda: suggest(table, 1, step=step, **options),
+    ):
+        try:
+            found = find()
+        except InputError as error:
+            assume("No composition" not in str(error))
+            raise
+        assert obeyed(found).all()
+        np.testing.assert_allclose(found.filter(items=[*SIX, "W"]).sum(axis=1), 1)
 
 
 def test_the_error_of_the_papers_table_2_is_an_offset():

@@ -164,7 +164,7 @@ def test_a_space_too_big_to_list_is_searched():
         ({"step": 0.03}, "does not divide 1"),
         ({"step": 0}, "step must be"),
         ({"bounds": {"Fe": (0.6, 1), "Co": (0.6, 1)}}, "No composition"),
-        ({"bounds": {"Ni": (0, 1)}}, "bound on Ni"),
+        ({"bounds": {"Qq": (0, 1)}}, "Qq, which is no element"),
         ({"n": 46, "step": 0.1}, "only 45 left"),
         ({"candidates": ["FeCo", "Fe2Co2", "Fe"], "n": 2}, "only 1 left"),
         ({"candidates": ["FeCo"], "max_elements": 0}, "--max-elements"),

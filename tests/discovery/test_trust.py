@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from fecomn_r.chemistry.grid import Grid
-from fecomn_r.discovery.trust import conformal_margin, extrapolating
+from fecomn_r.discovery.extent import extrapolating
+from fecomn_r.discovery.trust import conformal_margin
 from fecomn_r.errors import InputError
 
 

@@ -1,6 +1,6 @@
 """Against folders that format version 1 wrote from the simulated plate. They are never rewritten.
 
-version_1 is `reproduce` with one repeat. The other two are `run` on the plate's Fe-Co edge.
+version_1 is `reproduce` with one repeat. The others are `run` on the plate's Fe-Co edge.
 Their figures, reports and replay.R were left out, as reopening does not read them.
 """
 
@@ -54,7 +54,7 @@ def test_a_version_1_folder_opens_whole():
 )
 def test_version_1_folders_of_other_algorithms_open(kind):
     folder = VERSION_1.with_name(f"version_1_{kind}")
-    found = fr.load(folder).explore(top=101)
+    found = fr.load(folder).explore(top=101, anywhere=True)
     pd.testing.assert_frame_equal(found.top, pd.read_csv(folder / "screen.csv"), rtol=1e-9)
     assert found.refits == 20
 
@@ -164,3 +164,27 @@ def test_a_benchmark_folder_has_no_model(tmp_path, monkeypatch):
     assert fr.load_benchmark(tmp_path).tuning.equals(fr.load_benchmark(VERSION_1).tuning)
     with pytest.raises(fr.InputError, match="holds a benchmark"):
         fr.load(".")
+
+
+@pytest.mark.parametrize(
+    "kind", ["gp", *(pytest.param(kind, marks=pytest.mark.r) for kind in ("cubist", "svm"))]
+)
+def test_a_version_1_folder_migrates_and_is_saved_as_version_2(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr("fecomn_r.report.page.render", lambda *a, **k: {})
+    folder = VERSION_1.with_name(f"version_1_{kind}")
+    old = fr.load(folder)
+    new = fr.load(old.save(tmp_path / "run"))
+    assert json.loads((tmp_path / "run/run.json").read_text())["format_version"] == 2
+    assert (repr(new), new.warnings) == (repr(old), tuple(old.benchmark.warnings()))
+    assert new.predict("Fe3Co").equals(old.predict("Fe3Co"))
+    assert (new.data.schema.maximize, len(new.data.pending)) == (kind == "svm", kind == "svm")
+    for path in folder.glob("*.csv"):
+        assert path.read_bytes() == (tmp_path / "run" / path.name).read_bytes()
+
+
+def test_version_2_needs_no_table_of_the_benchmark_to_predict(tmp_path, monkeypatch):
+    monkeypatch.setattr("fecomn_r.report.page.render", lambda *a, **k: {})
+    folder = fr.load(VERSION_1).save(tmp_path / "run")
+    for name in ("leaderboard.csv", "tuning.csv", "folds.csv"):
+        (folder / name).unlink()
+    assert fr.load(folder).screen().equals(fr.load(VERSION_1).screen())

@@ -127,9 +127,9 @@ def test_a_failed_sample_is_counted_and_never_suggested(table_of, source):
     data = fr.read_table(table_of(source))
     assert (len(data.failed), len(data.pending), data.target.max() < 400) == (2, 0, True)
     assert "2 failed samples" in data.notes[2]
-    rest = fr.suggest(data, 66 - len(data) - 2, step=0.1)
+    rest = fr.suggest(data, 66 - len(data) - 2, step=0.1, anywhere=True)
     assert rest[data.elements].merge(data.failed).empty
-    assert "only" in refusal(data, len(rest) + 1, step=0.1, reader=fr.suggest)
+    assert "only" in refusal(data, len(rest) + 1, step=0.1, anywhere=True, reader=fr.suggest)
 
 
 def test_a_bound_on_the_good_side_is_no_failure(table_of):

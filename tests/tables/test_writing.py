@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fecomn_r.errors import InputError
 from fecomn_r.tables.reading import read_table
 from fecomn_r.tables.writing import to_csv
 
@@ -64,7 +63,7 @@ def test_single_precision_is_written_in_full():
         ("Fe\tCo\ty\t\r\n0.5\t0.5\t400\t\r\n", "0.07\t0.93\t"),
         ("Fe Co y\n0.5 0.5 400\n", "0.07 0.93 NA"),
         ("formula,y,note\nCoFe2O4,400,ok\n", "Co93Fe7,,"),
-        ("Fe wt%,Co wt%,y\n50,50,400\n", "6.657"),
+        ("Fe wt%,Co wt%,y\n50,50,400\n", "6.658,"),
     ],
 )
 @pytest.mark.parametrize("header_lines", [0, 1])
@@ -75,8 +74,8 @@ def test_suggestions_appended_as_text_load_back(saved, text, row, header_lines):
     lines = data.as_csv(rows.assign(y=[390.125, None], **ADDED)).splitlines(keepends=True)
     again = read_table(saved(text + "".join(lines[1 - header_lines :])))
     assert list(again.target[1:]) == [390.125]
-    assert list(again.compositions.loc[1, ["Fe", "Co"]]) == pytest.approx([0.07, 0.93], abs=1e-14)
-    assert list(again.pending["Fe"]) == pytest.approx([0.6], abs=1e-14)
+    assert list(again.compositions.loc[1, ["Fe", "Co"]]) == pytest.approx([0.07, 0.93], abs=1e-5)
+    assert list(again.pending["Fe"]) == pytest.approx([0.6], abs=1e-5)
 
 
 def test_suggestions_appended_by_concat_load_back():
@@ -87,6 +86,22 @@ def test_suggestions_appended_by_concat_load_back():
     assert again.overview().to_numpy().tolist() == [[0.5, 0.5, 400], [0.07, 0.93, 1], [0.6, 0.4, 2]]
 
 
-def test_an_element_without_a_column_is_not_dropped():
-    with pytest.raises(InputError, match="no column for Ni"):
-        read_table("simulated").as_rows(pd.DataFrame({"Fe": [0.5], "Ni": [0.5]}))
+def test_an_element_without_a_column_gets_one():
+    rows = read_table("simulated").as_rows(pd.DataFrame({"Fe": [0.5], "Ni": [0.5]}))
+    assert rows.dropna(axis=1).to_dict("records") == [{"Fe": 0.5, "Co": 0, "Mn": 0, "Ni": 0.5}]
+
+
+@pytest.mark.parametrize(
+    ("formulas", "written"),
+    [
+        (["Co0.2Fe0.8Ox", "Co0.5Fe0.5Ox"], "Co0.93Fe0.07Ox"),
+        (["Fe20Co80", "Fe50Co50"], "Fe7Co93"),
+        (["(Co0.5Fe0.5)3O4", "CoFe2O4", "Co3O4"], "Co2.79Fe0.21O4"),
+        (["Co0.5Fe0.5(OH)2", "Co(OH)2"], "Co0.93Fe0.07(OH)2"),
+        (["Co0.5Fe0.5OOH NPs", "CoOOH NPs"], "Co0.93Fe0.07OOH"),
+        (["CoO", "Fe2O3", "Co3O4"], "Co93Fe7"),
+    ],
+)
+def test_formulas_are_written_on_the_tables_total_with_its_ending(formulas, written):
+    data = read_table(pd.DataFrame({"formula": formulas, "OP": 400}), ignore="O")
+    assert data.as_rows(NEW)["formula"][5] == written
