@@ -166,13 +166,15 @@ def _pick(
     ways: Floats, i: int, slots: int, left: int, limits: Integers, rank: float
 ) -> tuple[int, float]:
     """Element i's parts in the completion with this rank, and the rank that remains."""
-    last = limits[i, 0]
-    for parts in range(last, min(limits[i, 1], left if slots else 0) + 1, limits[i, 2]):
+    last = parts = limits[i, 0]
+    high, stride = min(limits[i, 1], left if slots else 0), limits[i, 2]
+    while parts <= high:
         block = ways[i + 1, slots - (parts > 0), left - parts]
         if rank < block:
             return parts, rank
         rank -= block
         last = parts if block else last
+        parts += stride
     return last, 0.0
 
 

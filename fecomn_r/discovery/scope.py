@@ -234,5 +234,6 @@ def _clash(
     together = " together" * (len(causes) > 1)
     remedy = " Add --anywhere to leave those ranges." * blames_data
     return InputError(
-        f"No composition of {', '.join(elements)} keeps to {' and '.join(causes)}{together}.{remedy}"
+        f"No composition of {', '.join(elements)} keeps to "
+        f"{' and '.join(causes)}{together}.{remedy}"
     )

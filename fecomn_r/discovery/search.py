@@ -63,7 +63,7 @@ def search_all(
     if prunes and space.size > 4 * max(top, 5_000):
         # Any `top` points of the space give a loss that the best ones must reach.
         rng = np.random.default_rng(0)
-        _, reached = search_some(space, loss, space.nothing, rng, max(top, 1_000), parents=10)
+        _, reached = search_some(space, loss, space.nothing, rng, max(top, 200), 6, rounds=24)
         cutoff, chunk = np.sort(np.append(reached, [np.inf] * top))[top - 1], 262_144
     firsts = range(0, space.size, chunk)
     count, best = min(MOST_TASKS, len(firsts)), Leaders(space.nothing, np.empty(0))

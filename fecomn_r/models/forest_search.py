@@ -5,6 +5,8 @@ from the box bounds all their predictions, at the price of a few rows. A box tha
 out is halved, until it is small enough to predict.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,11 +20,17 @@ SMALLEST_BOX = 24
 
 def pruned_losses(forest: Forest, x: Floats, sign: float, cutoff: float) -> Floats:
     """Exact wherever `sign` times the prediction is `cutoff` or less; infinite for many others."""
-    trees, value = len(forest.roots), sign * forest.value
+    trees, (value, least) = len(forest.roots), _signed(forest, sign)
     nodes = (forest.feature, forest.threshold, forest.left, value)
-    least = _least_leaves(forest.feature, forest.left, value)
     limit = (cutoff + 1e-12 * abs(cutoff)) * trees
     return _search(np.array(x, np.float32, order="C"), limit, forest.roots, *nodes, least) / trees
+
+
+@lru_cache(maxsize=1)
+def _signed(forest: Forest, sign: float) -> tuple[Floats, Floats]:
+    """The leaves times `sign`, and the least under each node. A screen asks for every chunk."""
+    value = sign * forest.value
+    return value, _least_leaves(forest.feature, forest.left, value)
 
 
 @compiled()
