@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from fecomn_r.discovery.suggest import predict_with_margin, suggest
 from fecomn_r.models.examples import Examples
 from fecomn_r.models.gaussian_process import GaussianProcess
+from fecomn_r.progress import quiet
 from fecomn_r.tables.reading import read_table
 
 PLATES = ("plate-3496", "plate-3851")
@@ -120,5 +121,5 @@ if __name__ == "__main__":
     parser.add_argument("what", nargs="?", choices=jobs, default="replay")
     parser.add_argument("--seeds", nargs=2, type=int, default=[0, 48], metavar=("FIRST", "END"))
     args = parser.parse_args()
-    with threadpool_limits(1):
+    with threadpool_limits(1), quiet():
         jobs[args.what]()

@@ -182,13 +182,23 @@ def _pick(
 def _unrank(ways: Floats, limits: Integers, numbers: Integers, scale: float) -> Floats:
     n, divisions = len(limits), ways.shape[2] - 1
     out = np.empty((len(numbers), n))
+    slots = left = parts = 0
     for row in range(len(numbers)):
-        rank, slots, left = float(numbers[row]), ways.shape[1] - 1, divisions
-        for i in range(n - 1):
-            parts, rank = _pick(ways, i, slots, left, limits, rank)
-            out[row, i] = parts / scale
-            slots, left = slots - (parts > 0), left - parts
-        out[row, n - 1] = left / scale
+        # The next number mostly differs in the last two elements alone, which saves a search.
+        more = parts + limits[n - 2, 2]
+        follows = row > 0 and n > 1 and numbers[row] == numbers[row - 1] + 1 and slots > 0
+        if follows and more <= min(limits[n - 2, 1], left) and ways[n - 1, slots - 1, left - more]:
+            for i in range(n - 2):
+                out[row, i] = out[row - 1, i]
+            parts = more
+        else:
+            rank, slots, left, parts = float(numbers[row]), ways.shape[1] - 1, divisions, 0
+            for i in range(n - 1):
+                slots, left = slots - (parts > 0), left - parts
+                parts, rank = _pick(ways, i, slots, left, limits, rank)
+                out[row, i] = parts / scale
+        out[row, n - 2] = parts / scale
+        out[row, n - 1] = (left - parts) / scale
     return out
 
 

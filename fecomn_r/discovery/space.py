@@ -63,7 +63,8 @@ class Space:
 
     def points(self, numbers: Integers) -> Floats:
         """Those with these numbers, from 0 to `size - 1`, that the bounds allow."""
-        each = np.unravel_index(numbers, [grid.size for grid in self.grids])
+        sizes = [grid.size for grid in self.grids]
+        each = np.unravel_index(numbers, sizes) if sizes[1:] else (numbers,)
         points = self._joined(
             [grid.points(own) for grid, own in zip(self.grids, each, strict=True)]
         )
@@ -73,7 +74,7 @@ class Space:
         return self.bounds.allow(points, self.elements)
 
     def is_near(self, points: Floats) -> np.ndarray:
-        if self.near is None:
+        if self.near is None or not len(points):
             return np.ones(len(points), bool)
         return ~extrapolating(self.frame(points), self.near)
 

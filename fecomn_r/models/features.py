@@ -37,7 +37,9 @@ class Features:
             return given[list(names)].to_numpy(float)
         elements = by_atomic_number(points.columns)
         describer = Describer(self.describer.properties, tuple(names))
-        return np.asarray(describer.matrix(points[elements].to_numpy(float), elements))
+        # A screen's points are in order already, and copying them would be a tenth of its time.
+        ordered = points if list(points) == elements else points[elements]
+        return np.asarray(describer.matrix(ordered.to_numpy(float), elements))
 
 
 @dataclass(frozen=True, eq=False)
