@@ -75,7 +75,7 @@ def all_amounts(
     if len(text) > limits.FORMULA_LENGTH:
         raise _refusal(text, f"is longer than the limit of {limits.FORMULA_LENGTH} characters.")
     formula = text if _PLAIN.fullmatch(text) else _respelled(text)
-    if (_TWO_CAPITALS.search(formula)) and _is_miscased(formula, familiar):
+    if _TWO_CAPITALS.search(formula) and _is_miscased(formula, familiar):
         raise _refusal(text, f"has two capitals where one element is likely.{_hint(formula)}")
     if formula.endswith("H2O") and _POINT_BEFORE_WATER.search(formula):
         raise _refusal(text, 'has a point that may mean a hydrate. Write that like "CoCl2·6H2O".')

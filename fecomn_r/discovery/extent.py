@@ -1,6 +1,8 @@
 """Where the data live: the sums that all rows share, and what lies outside the measurements."""
 
 from fractions import Fraction
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +44,7 @@ def extrapolating(compositions: pd.DataFrame, measured: pd.DataFrame) -> NDArray
     """Which compositions lie outside what was measured. A missing column is a share of zero.
 
     These are those with any of an element never measured, with a share `BEYOND` its measured
-    range, or `FAR` from every measurement.
+    range, with another sum where all rows share one, or `FAR` from every measurement.
     """
     seen = measured.loc[:, measured.any()]
     unseen = (compositions.drop(columns=seen.columns, errors="ignore") > 0).any(axis=1)
@@ -51,8 +53,19 @@ def extrapolating(compositions: pd.DataFrame, measured: pd.DataFrame) -> NDArray
     room = tolerances(samples) + 1e-9
     beyond = (points < samples.min(axis=0) - room) | (points > samples.max(axis=0) + room)
     flags = unseen.to_numpy() | beyond.any(axis=1)
+    for site in _sites_of(samples.tobytes(), samples.shape[1]):
+        sums, known = points[:, site].sum(axis=1), samples[:, site].sum(axis=1)
+        flags |= np.abs(sums - np.median(known)) > np.ptp(known) + ROUNDING
     flags[~flags] = distances(points[~flags], samples, FAR + 1e-9) > FAR + 1e-9
     return flags
+
+
+@lru_cache(maxsize=4)
+def _sites_of(shares: bytes, count: int) -> list[list[Any]]:
+    """A screen asks about the same measurements many times."""
+    return [
+        list(site) for site in shared_sums(pd.DataFrame(np.frombuffer(shares).reshape(-1, count)))
+    ]
 
 
 def distances(points: Floats, samples: Floats, enough: float = 0) -> Floats:

@@ -103,8 +103,9 @@ def _scopes(compositions: pd.DataFrame, bounds: Bounds, growing: bool) -> list[S
     room = GROWTH * np.ptp(shares, axis=0) if growing else extent.tolerances(shares)
     ranges = pd.DataFrame(
         {
-            "low": (shares.min(axis=0) - room).clip(0),
-            "high": (shares.max(axis=0) + room).clip(0, 1),
+            # Outwards to the finest step, so that no range falls between two grid points.
+            "low": np.floor(1e4 * (shares.min(axis=0) - room) + 1e-6).clip(0) / 1e4,
+            "high": np.ceil(1e4 * (shares.max(axis=0) + room) - 1e-6).clip(0, 1e4) / 1e4,
             "width": np.ptp(shares, axis=0),
         },
         elements,
@@ -116,8 +117,8 @@ def _scopes(compositions: pd.DataFrame, bounds: Bounds, growing: bool) -> list[S
     new = [element for element in named if element not in elements]
     base = Scope(sites, ranges, bounds, None if growing else compositions)
     scopes = [_opened(base, new)] if new else [base]
-    if bounds.sums or bounds.fewest or bounds.most:
-        scopes.append(_opened(base, named))
+    # With no bounds this is for traces finer than any step, where every point extrapolates.
+    scopes.append(_opened(base, named))
     if bounds.sums and len(sites) > 1:
         scopes.append(_opened(replace(base, sites={tuple(elements): 1.0}), named))
     return [replace(scope, notes=(*_described(scope, capped), *scope.notes)) for scope in scopes]
@@ -135,7 +136,7 @@ def _opened(scope: Scope, free: list[str]) -> Scope:
         home = min(sites, key=lambda site: _unlikeness(element, site, scope.bounds))
         sites = {(*own, element) if own == home else own: total for own, total in sites.items()}
     never = f" {', '.join(new)} was never measured." if new else ""
-    note = f"Your limits lead outside what was measured, so predictions may extrapolate.{never}"
+    note = f"These limits and steps lead outside what was measured, so results extrapolate.{never}"
     return replace(scope, sites=sites, ranges=ranges, near=None, notes=(*scope.notes, note))
 
 

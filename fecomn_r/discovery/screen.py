@@ -126,7 +126,8 @@ def screen(predictor: Predictor, config: Config, top: int, refits: Refits | None
     else:
         # With no bound on the ranges, only nearness keeps a local search among real materials.
         near = replace(space, near=data.compositions)
-        space = near if config.anywhere and len(near.within(near.snap(measured))) else space
+        is_known = measured.any(axis=0).all() and len(near.within(near.snap(measured)))
+        space = near if config.anywhere and is_known else space
         points, losses = search_some(space, loss, measured, rng, rounds=ROUNDS)
         none = Leaders(space.nothing, np.empty(0))
         best = none.merged(Leaders.among(points, losses, len(points)), wanted, apart)

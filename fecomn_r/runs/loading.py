@@ -1,7 +1,7 @@
 """Read a run folder. Nothing in it is executed."""
 
 import os
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -68,7 +68,7 @@ def load(folder: str | os.PathLike) -> Run:
         predictor,
         manifest.model.warnings,
         manifest.options.anywhere,
-        cache(partial(_findings, stored, predictor)),
+        partial(_findings, stored, predictor),
         partial(_refits, stored, predictor),
         partial(_chapter, stored) if manifest.chapter else None,
         partial(_check, stored, predictor, probe, expected),

@@ -8,7 +8,9 @@ import pytest
 
 import fecomn_r as fr
 from fecomn_r.chemistry.elements import symbols
+from fecomn_r.config import Config
 from fecomn_r.discovery.extent import shared_sums
+from fecomn_r.discovery.screen import screened_space
 from fecomn_r.parity.replay import run_replay
 
 LEVELS = [0, 0.2, 0.4, 0.8]
@@ -82,6 +84,13 @@ def test_a_perovskite_stays_one_and_is_written_as_one(table):
     assert "log scale" in said
     free = fr.read_compositions(fr.suggest(data, anywhere=True)["formula"])
     assert (free.filter(items=data.elements[:2]).sum(axis=1) != 0.5).any()
+
+
+def test_another_sum_for_a_site_is_an_extrapolation():
+    found = fr.suggest(
+        OWN["perovskite"], 2, candidates=["La0.5Ca0.5Ni0.4Mn0.6O3", "La0.4Ca0.5Ni0.5Mn0.6O3"]
+    )
+    assert list(found.sort_index()["extrapolating"]) == [False, True]
 
 
 def test_an_element_that_was_never_measured_joins_the_site_of_its_size(table):
@@ -160,6 +169,16 @@ def test_sites_are_found_through_rounding(digits):
         {("Zn", "Ni"): 1 / 3, ("Co", "Fe"): 2 / 3}, abs=1e-3
     )
     np.testing.assert_allclose(fr.suggest(data, 5)[["Zn", "Ni"]].sum(axis=1), 1 / 3, atol=1e-3)
+
+
+def test_traces_finer_than_any_step_and_a_rounded_host_leave_something():
+    rng = np.random.default_rng(0)
+    traces = pd.DataFrame(rng.uniform(2e-5, 6e-5, (8, 2)), columns=["B", "Zr"]).assign(Ni=1)
+    host = pd.DataFrame(rng.dirichlet([1, 1], 8) * 2 / 3, columns=["Co", "Fe"]).assign(Zn=1 / 3)
+    for table in (traces, host.round(5)):
+        data = fr.read_table(table.assign(OP=rng.normal(400, 9, 8)), elements=list(table))
+        assert screened_space(data, Config()).size > 1
+        assert len(fr.suggest(data, 2)) == 2
 
 
 def test_sites_among_many_elements():

@@ -16,7 +16,7 @@ import pytest
 
 import fecomn_r as fr
 from fecomn_r.machine import home
-from fecomn_r.models.fitted import RModel
+from fecomn_r.models.in_r import RModel
 from fecomn_r.r import pool
 
 pytestmark = pytest.mark.r
@@ -106,7 +106,7 @@ def test_after_an_interrupt_no_call_gets_the_previous_answer():
 INTERRUPTED = """
 import os, signal, threading
 from fecomn_r.machine import home
-from fecomn_r.models.fitted import RModel
+from fecomn_r.models.in_r import RModel
 from fecomn_r.r import pool
 signal.signal(signal.SIGINT, signal.default_int_handler)
 pool.call("sqrt", x=4.0)

@@ -6,6 +6,7 @@ Their figures, reports and replay.R were left out, as reopening does not read th
 
 import io
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -57,6 +58,11 @@ def test_version_1_folders_of_other_algorithms_open(kind):
     found = fr.load(folder).explore(top=101, anywhere=True)
     pd.testing.assert_frame_equal(found.top, pd.read_csv(folder / "screen.csv"), rtol=1e-9)
     assert found.refits == 20
+
+
+def test_an_opened_run_can_be_sent_to_another_process():
+    run = fr.load(VERSION_1)
+    assert repr(pickle.loads(pickle.dumps(run))) == repr(run)
 
 
 def test_windows_line_ends_change_nothing(folder):
