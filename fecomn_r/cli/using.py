@@ -66,7 +66,9 @@ def screen(
     Example: fecomn screen runs/first --step 0.01 --bound Fe=0:0.3 --top 20
     """
     output.check_new(out)
-    found = _open(run).explore(top=top, region=not progress.is_quiet(), **options)
+    opened = _open(run)
+    progress.note(opened.data.aim)
+    found = opened.explore(top=top, region=not progress.is_quiet(), **options)
     output.emit(found.top, out)
     progress.note(*found.summary())
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fecomn_r.models.fitted import RModel
 from fecomn_r.models.forest import grow_forest
+from fecomn_r.models.in_r import RModel
 from fecomn_r.models.shapley import shap_values
 from fecomn_r.parity.export import on_thresholds
 from fecomn_r.parity.forests import FORESTS, r_answers
