@@ -146,13 +146,18 @@ def measurements_in(tables: Sequence[Cells], config: Config) -> Measurements:
     content = " ".join(fractions.columns).encode() + np.c_[fractions, values][measured].tobytes()
     # Suggestions are laid out like the first table that has room for all the elements.
     home = next((part for part in parts if part.fractions.layout.holds(fractions.columns)), None)
+    # By header, since a column's number means another column in the next table.
+    ignore = tuple(
+        name if name in UNCOUNTED else first.cells.names[first.cells.find(name, "--ignore")]
+        for name in config.ignore
+    )
     notation = first.fractions.layout.for_sentences
     data = Measurements(
         fractions[measured].reset_index(drop=True),
         pd.Series(
             values[measured], name=f"{name} (target)" if name in fractions else name or "target"
         ),
-        Schema(maximize, config.label, config.normalize, config.balance, config.ignore, notation),
+        Schema(maximize, config.label, config.normalize, config.balance, ignore, notation),
         name=source,
         sha256=(len(parts) == 1 and first.cells.sha256) or hashlib.sha256(content).hexdigest(),
         pending=fractions[empty & fractions.any(axis=1)].reset_index(drop=True),

@@ -65,7 +65,11 @@ def assign_roles(cells: Cells, config: Config, *, find_target: bool) -> Roles:
     """Without `find_target` the table needs no target, though `config` may still name one."""
     # Further compositions need not have all the columns of the table that they go with.
     ignored = [name for name in config.ignore if name not in UNCOUNTED]
-    taken = {cells.find(name, "--ignore") for name in ignored if find_target or name in cells.names}
+    taken = {
+        cells.find(name, "--ignore")
+        for name in ignored
+        if find_target or len(cells.named(name)) == 1
+    }
     target, reason = None, "as asked"
     if config.target is not None and (find_target or cells.names.count(config.target) == 1):
         target = cells.find(config.target, "--target")

@@ -267,3 +267,10 @@ def test_with_no_sum_to_go_by_nothing_is_guessed(table_of):
     twice = table_of("Fe XRF,Co XRF,Fe ICP,Co ICP,OP\n1,2,2,3,400\n4,1,5,2,380\n")
     assert "--elements" in refusal(twice, normalize=True)
     assert '--ignore "K"' in refusal(table_of("Fe,Co,K,OP\n1,2,298,4\n4,1,323,3\n"), normalize=True)
+
+
+def test_a_column_ignored_by_its_number_is_known_by_name_in_further_tables(plate):
+    table = plate.assign(V=1.5)[["V", *plate]]
+    listed = pd.DataFrame({"Fe": [55], "Co": [44], "V": [1.5]})
+    assert not fr.suggest(table, 1, candidates=listed, ignore=1)["extrapolating"][0]
+    assert list(fr.read_compositions(listed, ignore=3)) == ["Fe", "Co"]
