@@ -185,7 +185,12 @@ def test_a_version_1_folder_migrates_and_is_saved_as_version_2(kind, tmp_path, m
     assert new.predict("Fe3Co").equals(old.predict("Fe3Co"))
     assert (new.data.schema.maximize, len(new.data.pending)) == (kind == "svm", kind == "svm")
     for path in folder.glob("*.csv"):
-        assert path.read_bytes() == (tmp_path / "run" / path.name).read_bytes()
+        again = tmp_path / "run" / path.name
+        # This one table is computed afresh, so its last digit follows NumPy's version.
+        if path.name == "importance.csv":
+            pd.testing.assert_frame_equal(pd.read_csv(path), pd.read_csv(again), rtol=1e-12)
+        else:
+            assert path.read_bytes() == again.read_bytes()
 
 
 def test_version_2_needs_no_table_of_the_benchmark_to_predict(tmp_path, monkeypatch):
