@@ -4,11 +4,13 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import joblib
 import psutil
@@ -135,7 +137,18 @@ def test_stopping_the_command_leaves_nothing_but_finished_tasks(
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_for(lambda: len(list(new_home.glob("tasks/*.npz"))) > 20)
+
+    def finished():
+        """Each finished task, with the time at which it was stored."""
+        database = (new_home / "tasks/cache.db").as_uri()
+        with (
+            suppress(sqlite3.OperationalError),
+            closing(sqlite3.connect(f"{database}?mode=rw", uri=True)) as store,
+        ):
+            return set(store.execute("SELECT key, store_time FROM Cache"))
+        return set()
+
+    wait_for(lambda: len(finished()) > 20)
     workers = psutil.Process(host.pid).children()
     assert len(workers) == 2
     host.send_signal(blow)
@@ -145,10 +158,10 @@ def test_stopping_the_command_leaves_nothing_but_finished_tasks(
     assert [*(tmp_path / "tmp").iterdir(), *(tmp_path / "work").iterdir()] == []
 
     # The first two repeats of a benchmark are the same tasks, however many follow.
-    kept = {path: path.stat().st_ino for path in new_home.glob("tasks/*.npz")}
+    kept = finished()
     fecomn("benchmark", "simulated", "--algorithms", "CART_bagged", "--repeats", 2, cwd=tmp_path)
-    assert kept.items() <= {path: path.stat().st_ino for path in new_home.glob("tasks/*")}.items()
-    new = len(list(new_home.glob("tasks/*.npz"))) - len(kept)
+    assert kept <= finished()
+    new = len(finished() - kept)
     assert new <= 2, "of five tasks only the test fit, and one that was under way, may be new"
 
 

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.r
 @pytest.mark.parametrize("order", list(permutations(["Fe", "Co", "Mn"])), ids="".join)
 def test_the_extreme_colour_is_at_the_corner_labelled_fe(ternary, with_data, order):
     findings = with_data(ternary.findings, compositions=ternary.data.compositions[list(order)])
-    predictor = replace(findings.predictor, measured=findings.predictor.measured[list(order)])
+    predictor = replace(findings.predictor, inputs=findings.benchmark.inputs)
     ax = plots.prediction_map(replace(findings, predictor=predictor))
     for artist in [*ax.lines, *ax.collections[1:]]:
         artist.set_visible(False)

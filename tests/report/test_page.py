@@ -85,7 +85,7 @@ def test_a_refusal_to_suggest_is_told(pair, monkeypatch):
     def refuse(*_, **__):
         raise fr.InputError("Too few are left.")
 
-    monkeypatch.setattr(page, "suggest", refuse)
+    monkeypatch.setattr(page, "next_batch", refuse)
     assert b"Too few are left." in page.render(pair.findings, pair.refits())["report.html"]
 
 
