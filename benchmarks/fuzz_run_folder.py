@@ -14,7 +14,10 @@ import numpy as np
 import fecomn_r as fr
 from fecomn_r.runs import storage
 
-RUNS = [Path(__file__).parents[1] / "tests/runs" / name for name in ("version_1", "version_1_gp")]
+RUNS = [
+    Path(__file__).parents[1] / "tests/runs" / name
+    for name in ("version_1", "version_1_gp", "version_2")
+]
 VALUES = [None, True, -1, 0, 1.5, 2**70, float("nan"), "", "RF", "GP", "../x.csv", [], [[]], {}]
 CELLS = ["", "nan", "inf", "-1", "0", "1e308", "text", "True", "Fe", '"', "99999"]
 
@@ -94,5 +97,7 @@ def read_run(path: Path, rng: random.Random) -> None:
         pass
     opened = fr.load(folder)
     repr(opened)
-    assert np.isfinite(opened.predict("FeCo").select_dtypes(float)).all(axis=None)
-    repr(opened.explore(0.25, 3, jobs=1))
+    assert np.isfinite(opened.predict(opened.data.compositions[:1]).select_dtypes(float)).all(
+        axis=None
+    )
+    repr(opened.explore(0.05 if run == "version_2" else 0.25, 3, jobs=1))

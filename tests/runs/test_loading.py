@@ -65,6 +65,18 @@ def test_an_opened_run_can_be_sent_to_another_process():
     assert repr(pickle.loads(pickle.dumps(run))) == repr(run)
 
 
+def test_a_version_2_folder_opens_whole():
+    """Simulated perovskites, with stated errors, a failed and a pending row, on a log scale."""
+    folder = VERSION_1.with_name("version_2")
+    run, stored = fr.load(folder), pd.read_csv(folder / "screen.csv")
+    found = run.explore(0.05, 100, bounds={"Ni": (0, 0.4)})
+    pd.testing.assert_frame_equal(found.top, stored, rtol=1e-9)
+    assert found.summary() == run.findings.screen.summary()
+    assert found.best_measured == "La0.1Ca0.9Ni0.8Mn0.2O3-δ"
+    assert repr(run).startswith("Lower Resistance (Ω) is better. It is positive and skewed")
+    assert (len(run.data.failed), len(run.data.pending), run.data.errors.count()) == (1, 1, 12)
+
+
 def test_windows_line_ends_change_nothing(folder):
     for path in [*folder.glob("*.csv"), folder / "run.json"]:
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
