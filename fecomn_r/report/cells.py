@@ -95,12 +95,12 @@ def tuning(benchmark: Benchmark) -> Sheet:
 
 def compositions(table: pd.DataFrame, notation: Notation) -> Sheet:
     """Rows of a screen or of suggestions, with a formula for their fractions."""
-    shares: list[dict] = table.filter(items=symbols()).to_dict("records")
+    shares: list[dict] = table.loc[:, table.columns.isin(symbols())].to_dict("records")
     width = (table["upper"] - table["lower"]).median() / 2
     shown = pd.DataFrame(
         {
             "composition" + " (at%)" * (notation.total == 100): [
-                notation.write({name: row[name] for name in table if name in row}) for row in shares
+                notation.write(row) for row in shares
             ],
             "prediction": [_fixed(value, width) for value in table["prediction"]],
             "about 90% within": [

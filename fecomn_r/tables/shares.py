@@ -26,15 +26,15 @@ Shares = dict[int, str | int]
 def total_of(sums: Floats, shared: bool = True) -> tuple[float, np.ndarray]:
     """1 or 100, or else another total that most rows have; and which rows add up to it."""
     used = sums[np.isfinite(sums) & (sums > 0)]
-
-    def fitting(total: float) -> np.ndarray:
-        return np.abs(sums / total - 1) <= TOLERANCE + 1e-9
-
-    total = max(1.0, 100.0, key=lambda whole: fitting(whole).sum())
-    if shared and 2 * fitting(total).sum() < len(used):
+    total = max(1.0, 100.0, key=lambda whole: _add_up_to(sums, whole).sum())
+    if shared and 2 * _add_up_to(sums, total).sum() < len(used):
         other = float(f"{np.quantile(used, 0.5, method='lower'):.3g}")
-        total = other if 2 * fitting(other).sum() > max(len(used), 2) else total
-    return total, fitting(total)
+        total = other if 2 * _add_up_to(sums, other).sum() > max(len(used), 2) else total
+    return total, _add_up_to(sums, total)
+
+
+def _add_up_to(sums: Floats, total: float) -> np.ndarray:
+    return np.abs(sums / total - 1) <= TOLERANCE + 1e-9
 
 
 def find_shares(
@@ -206,7 +206,7 @@ def amounts(
         sums = np.where(sound, table.sum(axis=1), np.nan)
     else:
         total = total_of(sums, len(columns) > 1)[0]
-    fits = np.abs(sums / total - 1) <= TOLERANCE + 1e-9
+    fits = _add_up_to(sums, total)
     listed = " + ".join(e if isinstance(e, str) else f"column {i + 1}" for i, e in columns.items())
     for row in np.flatnonzero(sound & ~(sums > 0 if config.normalize else fits)).tolist():
         expected = f"{total:g}" if fits.any() or config.balance else "1 or 100"
