@@ -77,7 +77,7 @@ def next_batch(
 
     made = np.vstack([known, failed])
     if rows is None:
-        if data.layout and (room := data.layout.room) and room > len(data.layout.own_columns):
+        if data.layout and data.layout.has_slots and (room := data.layout.room):
             config = replace(config, max_elements=min(room, config.max_elements or room))
         tried = pd.DataFrame(made, columns=elements)[data.elements]
         space = space_for(tried, config, [step], growing=True)

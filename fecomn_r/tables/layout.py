@@ -38,6 +38,11 @@ class Layout:
         return len({*self.composition.values(), *self.own_columns})
 
     @property
+    def has_slots(self) -> bool:
+        """Whether a row can hold an element that has no column of its own."""
+        return self.room is None or self.room > len({*self.own_columns})
+
+    @property
     def for_sentences(self) -> Notation:
         """Columns of fractions read better as per cent, and sentences are always by atoms."""
         plain = not isinstance(self.composition, int) and self.notation.total == 1
@@ -45,8 +50,7 @@ class Layout:
 
     def holds(self, elements: Iterable[str]) -> bool:
         """Whether each of these elements has a place."""
-        has_slots = self.room is None or self.room > len({*self.own_columns})
-        return has_slots or set(elements) <= set(self.own_columns)
+        return self.has_slots or set(elements) <= set(self.own_columns)
 
     def rows(self, compositions: pd.DataFrame) -> pd.DataFrame:
         """Fractions under the table's headers, with every other column empty."""

@@ -215,3 +215,16 @@ def test_intervals_and_campaign_on_a_plate(measured, plate):
             made = made.append(suggest(table.loc[made], candidates=table.iloc[:, :-1]).index)
         shares.append(best.isin(made).mean())
     assert np.mean(shares) > 0.6
+
+
+@pytest.mark.parametrize("host", [{}, {"Ni": "bal."}])
+def test_a_table_with_one_dopant_to_a_row_is_offered_no_mixture(host):
+    rows = [
+        host | {"dopant": element, "dopant at%": share, "OP": 400 - gain * share}
+        for element, gain in {"Fe": 3, "Co": 2, "Mn": 1}.items()
+        for share in range(2, 32, 4)
+    ]
+    table = pd.DataFrame(rows)
+    found = suggest(table, 5, balance="Ni")
+    assert list(found.columns[: found.columns.get_loc("prediction")]) == list(table.columns)
+    assert len(found) == 5
